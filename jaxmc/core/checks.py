@@ -1,0 +1,67 @@
+"""Checks of arguments, each ending in one error that names the argument."""
+
+import operator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmc.core.trees import is_traced
+
+MAX_CHAINS = 2**30
+MAX_MAGNITUDE = 1e30  # a sum of many such numbers is still finite in float32
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    """A whole number in [least, most]. Floats such as 1e6 will do."""
+    if is_traced(value):
+        raise TypeError(f"{name} must be a Python integer, not a traced value: make it static")
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number; got {value!r}") from None
+    if number < least:
+        raise ValueError(f"{name} must be at least {least:,}; got {number:,}")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most:,}; got {number:,}")
+    return number
+
+
+def fraction(name: str, value: Any) -> float:
+    """A number strictly between 0 and 1."""
+    if not 0 < numbers(name, value, scalar=True) < 1:
+        raise ValueError(f"{name} must be strictly between 0 and 1; got {value}")
+    return float(value)
+
+
+def numbers(name: str, value: Any, *, scalar: bool = False) -> Any:
+    """Finite real numbers, as a float64 NumPy array. A traced value has only its shape checked."""
+    array = value if is_traced(value) else np.asarray(value)
+    if scalar and array.ndim:
+        raise ValueError(f"{name} must be one number; got shape {array.shape}")
+    if is_traced(array):
+        return array
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must be a real number; got {value!r:.60}")
+    array = array.astype(np.float64)
+    wrong = array[~(np.abs(array) <= MAX_MAGNITUDE)]
+    if wrong.size:
+        raise ValueError(
+            f"{name} must be finite, and at most {MAX_MAGNITUDE:g} in size; got {wrong[0]}"
+        )
+    return array
+
+
+def parameter(name: str, value: Any, least: float = -np.inf) -> Array:
+    """One real number as a kernel's leaf: 1, 1.0 and np.float64(1) all get the same type."""
+    number = numbers(name, value, scalar=True)
+    dtype = jnp.result_type(float)
+    if is_traced(number):
+        return number.astype(dtype)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least:g}; got {number:g}")
+    return jax.device_put(number.astype(dtype))

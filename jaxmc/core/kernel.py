@@ -1,0 +1,103 @@
+"""The protocol between a Markov kernel and everything that runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmc.core.noise import Noise
+from jaxmc.core.trees import pytree
+
+Position: TypeAlias = Any
+"""Where one chain is: an array or a pytree of arrays. Positions have a leading axis of chains."""
+State: TypeAlias = Any
+"""All the chains, in whatever pytree suits the kernel."""
+Faults: TypeAlias = dict[str, Array]
+"""What can go wrong, in words, and whether it has, per chain."""
+
+
+@pytree
+class Order:
+    """A kernel's claim to be monotone: under shared noise, a chain below another stays below.
+
+    `bottom` and `top` are the least and greatest positions. `height` is an observable that never
+    decreases along the order.
+    """
+
+    bottom: Position
+    top: Position
+    height: Any
+
+
+class Kernel(ABC):
+    """One step of many independent chains. Decorate a subclass with `pytree`.
+
+    Only `step` is required. The defaults suit a kernel whose state is its positions.
+    """
+
+    @abstractmethod
+    def step(self, noise: Noise, state: State) -> tuple[State, dict[str, Array]]:
+        """Move every chain once. Also return per-chain figures about the move, if there are any."""
+
+    def init(self, positions: Position) -> State:
+        """The state with each chain at its own position."""
+        return positions
+
+    def positions(self, state: State) -> Position:
+        """The inverse of `init`."""
+        return state
+
+    def repeat(self, position: Position, chains: int) -> State:
+        """The state with every chain at one position."""
+        return self.init(jax.tree.map(lambda x: jnp.broadcast_to(x, (chains, *x.shape)), position))
+
+    def named_start(self, name: str | None, noise: Noise, chains: int) -> State:
+        """The state for a start that the kernel knows by name, or for its default start."""
+        problem = "has no default start" if name is None else f"has no start called {name!r}"
+        raise ValueError(f"this kernel {problem}: pass a position as start")
+
+    def start_faults(self, positions: Position) -> Faults:
+        """Which positions can't be started from. A wrong shape is raised instead."""
+        return {}
+
+    def faults(self, state: State) -> Faults:
+        """Which chains have gone wrong since their start."""
+        return {}
+
+    def observe(self, function: Callable[[Position], Any], state: State) -> Any:
+        """A function of one position, for every chain."""
+        return jax.vmap(function)(self.positions(state))
+
+    def differ(self, state: State, other: State) -> Array:
+        """Per chain, whether two states are at different positions."""
+        unequal = jax.tree.map(jnp.not_equal, self.positions(state), self.positions(other))
+        return any_per_chain(unequal)
+
+    def order(self) -> Order:
+        """The order that the kernel keeps. If there is none, a ValueError says why."""
+        raise ValueError(
+            "mixing bounds and exact samples need a monotone kernel, and this one declares no order"
+        )
+
+    def statistics(self) -> tuple[Any, ...]:
+        """Observables, besides the height, that tell the law of a chain from the stationary one."""
+        return ()
+
+
+def any_per_chain(flags: Any) -> Array:
+    """Per chain, whether anything is set in a pytree of boolean arrays."""
+    rows = [x.any(axis=tuple(range(1, x.ndim))) for x in jax.tree.leaves(flags)]
+    return jnp.stack(rows).any(axis=0)
+
+
+def check_kernel(kernel: Any) -> None:
+    if not isinstance(kernel, Kernel):
+        raise TypeError(
+            "kernel must be a jaxmc kernel, such as ising.heat_bath(model, beta) or "
+            f"jaxmc.from_step(step); got {type(kernel).__name__}"
+        )
+    if any(leaf is kernel for leaf in jax.tree.leaves(kernel)):
+        raise TypeError(f"{type(kernel).__name__} must be decorated with jaxmc.core.pytree")

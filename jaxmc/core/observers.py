@@ -1,0 +1,79 @@
+"""Observables: what is measured on the chains."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import jax
+from jax import Array
+
+from jaxmc.core.kernel import Kernel, Position, State
+from jaxmc.core.trees import as_pytree, pytree
+
+
+Reading: TypeAlias = Callable[[Any, State], Any]
+
+
+@pytree
+class Observer:
+    """An observable that reads a kernel's own state. Build one with `of`.
+
+    It saves converting the state to positions, which for packed spins costs several sweeps.
+    """
+
+    reads: tuple[Reading, ...]
+    combine: Callable[..., Any]
+    transforms: tuple[Callable[[Any], Any], ...] = ()
+
+    @classmethod
+    def of(cls, *reads: Reading, combine: Callable[..., Any] | None = None) -> Self:
+        """The observer of `read(kernel, state)`, an array with a leading axis of chains.
+
+        With `combine`, it is of `combine(kernel, *readings)`. A reading that several observers
+        share is taken once.
+        """
+        return cls(tuple(map(as_pytree, reads)), as_pytree(combine or _only))
+
+    def map(self, function: Callable[[Any], Any]) -> Self:
+        """The observer of `function(value)`, for one chain's value: `energy.map(jnp.square)`."""
+        return dataclasses.replace(self, transforms=(*self.transforms, as_pytree(function)))
+
+
+def _only(kernel: Kernel, reading: Any) -> Any:
+    return reading
+
+
+Observable: TypeAlias = Observer | Callable[[Position], Any]
+
+position = Observer.of(lambda kernel, state: kernel.positions(state))
+
+
+def as_observable(name: str, observable: Any) -> Observable:
+    """An observable in a form that can be an argument of compiled code."""
+    if isinstance(observable, Observer):
+        return observable
+    if not callable(observable):
+        raise TypeError(f"{name} must be a function of a position; got {type(observable).__name__}")
+    return as_pytree(observable)
+
+
+def measure(kernel: Kernel, state: State, observables: list[Observable]) -> list[Array]:
+    """Each observable's value for every chain."""
+    readings: dict[Any, Any] = {}
+
+    def take(read: Reading) -> Any:
+        data, function = jax.tree.flatten(read)
+        source = (function, *map(id, data))
+        if source not in readings:
+            readings[source] = read(kernel, state)
+        return readings[source]
+
+    def value_of(observable: Observable) -> Any:
+        if not isinstance(observable, Observer):
+            return kernel.observe(observable, state)
+        value = observable.combine(kernel, *map(take, observable.reads))
+        for transform in observable.transforms:
+            value = jax.vmap(transform)(value)
+        return value
+
+    return [value_of(observable) for observable in observables]

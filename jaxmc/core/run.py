@@ -1,0 +1,83 @@
+"""The result of `sample`."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxmc.core.kernel import Faults, Position
+from jaxmc.core.trees import is_traced, pytree, static
+
+
+@pytree
+class Run:
+    """What `sample` found. It is a pytree, so `jit` and `vmap` can return it.
+
+    Attributes:
+        mean: Each observable's average over all chains and draws.
+        stderr: The standard error of `mean`, from the spread between chains. It allows for
+            autocorrelation, but not for the bias of too short a burn-in. NaN for one chain.
+        chain_mean: Each observable's average per chain, shaped (chain, ...).
+        trace: Each observable's draws, shaped (chain, draw, ...). Empty unless `keep=True`.
+        info: The averages of what the kernel reports about its steps.
+        faults: What can go wrong, and whether it did, per chain. Only a traced run can return
+            with a fault, and then all its averages are NaN.
+    """
+
+    mean: dict[str, Any]
+    stderr: dict[str, Any]
+    chain_mean: dict[str, Any]
+    trace: dict[str, Any]
+    info: dict[str, Array]
+    faults: Faults
+    _final: Callable[[], Position]
+    chains: int = static()
+    steps: int = static()
+    burn_in: int = static()
+    thin: int = static()
+
+    @cached_property
+    def final(self) -> Position:
+        """The last positions, chains first. A packed state is unpacked when this is first read."""
+        with jax.ensure_compile_time_eval():  # never cache a value that belongs to a user's jit
+            return self._final()
+
+    def __repr__(self) -> str:
+        title = f"Run: {_count(self.chains, 'chain')}, {_count(self.steps, 'step')}"
+        if self.burn_in:
+            title += f" after a burn-in of {self.burn_in:,}"
+        if self.thin > 1:
+            title += f", observed every {self.thin:,}"
+        if is_traced(self):
+            return f"{title} (traced)"
+        lines = [title]
+        errors = jax.tree.leaves(self.stderr)
+        for (path, mean), error in zip(jax.tree.leaves_with_path(self.mean), errors, strict=True):
+            name = jax.tree_util.keystr(path, simple=True, separator=".")
+            lines.append(f"  {name}: {_estimate(np.asarray(mean), np.asarray(error))}")
+        lines += [f"  {name}: {_brief(value)}" for name, value in self.info.items()]
+        lines += [f"  fault: {what}" for what, flags in self.faults.items() if np.any(flags)]
+        return "\n".join(lines)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _brief(value: Any) -> str:
+    if np.size(value) > 6:
+        return f"array of shape {np.shape(value)}"
+    return np.array2string(np.asarray(value), precision=6).replace("\n", "")
+
+
+def _estimate(mean: np.ndarray, error: np.ndarray) -> str:
+    """The mean, to the second significant digit of its error."""
+    if mean.size > 6:
+        return _brief(mean)
+    if mean.ndim or not 1e-9 < error < 1e6:
+        return f"{_brief(mean)} +- {_brief(error)}"
+    decimals = max(0, 1 - int(np.floor(np.log10(error))))
+    return f"{mean:.{decimals}f} +- {error:.{decimals}f}"

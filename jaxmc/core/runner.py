@@ -1,0 +1,146 @@
+"""The one loop that moves chains. Sampling, mixing studies and exact samples all go through it."""
+
+import time
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxmc.core import memory
+from jaxmc.core.faults import raise_faults
+from jaxmc.core.kernel import Faults, Kernel, State
+from jaxmc.core.noise import Noise
+from jaxmc.core.observers import Observable, measure
+from jaxmc.core.progress import Bar
+from jaxmc.core.tally import Tally
+from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.xla import tuned_jit
+
+_CHUNK_SECONDS = 0.15  # how long Ctrl-C and the progress bar may have to wait
+_LONGEST_CHUNK = 2**30  # loop counters are int32
+
+
+class Origin(Protocol):
+    """A pytree that builds the first state, and tells which chains it is wrong for."""
+
+    def build(self, kernel: Any, noise: Noise) -> tuple[State, Faults]: ...
+
+
+@pytree
+class Plan:
+    """What is recorded at each draw, and how many draws are kept (None for sums alone)."""
+
+    observables: list[Observable]
+    keep: int | None = static()
+
+
+@pytree
+class Carry:
+    """Everything that changes from one step to the next."""
+
+    noise: Noise
+    state: State
+    observed: Tally
+    info: Tally
+
+
+def _begin(kernel: Kernel, plan: Plan, origin: Origin, noise: Noise) -> tuple[Carry, Faults]:
+    state, faults = origin.build(kernel, noise)
+    values = jax.eval_shape(measure, kernel, state, plan.observables)
+    _, info = jax.eval_shape(_step, kernel, noise, state)
+    return Carry(noise, state, Tally.empty(values, plan.keep), Tally.empty(info, None)), faults
+
+
+@jax.jit
+def _step(kernel: Kernel, noise: Noise, state: State) -> tuple[State, dict[str, Array]]:
+    return kernel.step(noise, state)
+
+
+def _advance(kernel: Kernel, plan: Plan, carry: Carry, counts: Array) -> tuple[Carry, Faults]:
+    """Take `steps` steps, with a draw after `wait` of them and after every `thin` from then on."""
+    steps, wait, thin = counts
+
+    def body(_: Array, loop: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        carry, wait = loop
+        state, info = _step(kernel, carry.noise, carry.state)
+        tallies = carry.observed, carry.info
+
+        def draw(observed: Tally, infos: Tally) -> tuple[Tally, Tally]:
+            return observed.add(measure(kernel, state, plan.observables)), infos.add(info)
+
+        if plan.observables or info:
+            tallies = lax.cond(wait == 1, draw, lambda *same: same, *tallies)
+        return Carry(carry.noise.next(), state, *tallies), jnp.where(wait == 1, thin, wait - 1)
+
+    carry, _ = lax.fori_loop(np.int32(0), steps, body, (carry, wait))
+    return carry, kernel.faults(carry.state)
+
+
+_compiled_begin = tuned_jit(_begin)
+_compiled_advance = tuned_jit(_advance, donate_argnames="carry")
+
+
+class Runner:
+    """Chains in motion.
+
+    On concrete values it works in short chunks, between which it raises faults, moves the progress
+    bar and can be interrupted. On traced values it is one pure loop, and faults are left in
+    `faults`. The chains go the same way in both cases.
+
+    Draws come after steps `first_draw`, `first_draw + thin` and so on.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        origin: Origin,
+        noise: Noise,
+        plan: Plan | None = None,
+        first_draw: int = 1,
+        thin: int = 1,
+    ) -> None:
+        self.kernel, self.steps = kernel, 0
+        self._plan, self._first_draw, self._thin = plan or Plan([], None), first_draw, thin
+        self._advance = _compiled_advance()
+        begin, inputs = _compiled_begin(), (kernel, self._plan, origin, noise)
+        self.traced = is_traced(inputs)
+        self._chunk = _LONGEST_CHUNK if self.traced else 1
+        self._require_memory(begin, inputs)
+        self.carry, self.faults = begin(*inputs)
+        raise_faults(self.faults)
+        self._take(0)  # faults of the kernel itself
+
+    def advance(self, steps: int, bar: Bar) -> None:
+        """Move every chain by a number of steps."""
+        end = self.steps + steps
+        while self.steps < end:
+            count, began = min(self._chunk, end - self.steps), time.perf_counter()
+            self._take(count)
+            if not self.traced:
+                jax.block_until_ready(self.carry)
+                bar.advance(count)
+                affordable = int(count * _CHUNK_SECONDS / (time.perf_counter() - began + 1e-9))
+                self._chunk = min(max(affordable, 1), _LONGEST_CHUNK)
+
+    def _take(self, count: int) -> None:
+        ahead = self._first_draw - self.steps
+        wait = ahead if ahead > 0 else (ahead - 1) % self._thin + 1
+        counts = np.array([min(n, _LONGEST_CHUNK + 1) for n in (count, wait, self._thin)], np.int32)
+        self.carry, faults = self._advance(self.kernel, self._plan, self.carry, counts)
+        self.faults = self.faults | faults
+        self.steps += count
+        raise_faults(faults)
+
+    def _require_memory(self, begin: Any, inputs: tuple[Any, ...]) -> None:
+        carry, _ = begin.eval_shape(*inputs)
+        keeping = carry.observed.kept is not None
+        remedy = "use fewer chains, or " + ("keep fewer draws" if keeping else "a smaller model")
+        needed = memory.size_of(carry) + memory.size_of(carry.observed.kept)  # draws are reordered
+        free = memory.free_on_device()
+        memory.require(needed, free, "this run", remedy)
+        if not self.traced and needed * memory.LARGEST_BLOW_UP > free:
+            counts = np.zeros(3, np.int32)
+            for call in (begin, *inputs), (self._advance, self.kernel, self._plan, carry, counts):
+                memory.require(memory.peak_of(*call), free, "this run", remedy)

@@ -1,0 +1,145 @@
+"""Running chains and averaging what is observed on them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.tree_util import Partial
+
+from jaxmc.core import memory
+from jaxmc.core.checks import whole
+from jaxmc.core.kernel import Faults, Kernel, Position, State, check_kernel
+from jaxmc.core.noise import Noise
+from jaxmc.core.observers import Observable, as_observable, position
+from jaxmc.core.progress import Bar
+from jaxmc.core.run import Run
+from jaxmc.core.runner import Plan, Runner
+from jaxmc.core.starts import check_known_start, resolve_start
+from jaxmc.core.tally import Tally, mean_and_error
+from jaxmc.core.xla import tuned_jit
+
+MAX_STEPS = 2**48
+_MAX_KEPT = 2**31 - 1
+
+
+def sample(
+    key: Array,
+    kernel: Kernel,
+    start: Any = None,
+    *,
+    starts: Position = None,
+    chains: int | None = None,
+    steps: int = 1000,
+    burn_in: int = 0,
+    thin: int = 1,
+    observe: Mapping[str, Observable] | None = None,
+    keep: bool = False,
+    progress: bool | None = None,
+) -> Run:
+    """Run independent chains for `burn_in + steps` steps, and average observables along the way.
+
+    It works inside `jit` and under `vmap`. A new key, number of steps (unless draws are kept) or
+    value of a kernel's parameter doesn't recompile.
+
+    Args:
+        key: A JAX key. With the kernel and the start, it fixes every chain's path.
+        kernel: The Markov kernel.
+        start: One position for every chain, a function from a key to a position, or a name that
+            the kernel knows. None is the kernel's default.
+        starts: Instead of `start`, one position per chain.
+        chains: How many chains. By default 4,096, or as many as `starts` holds.
+        steps: Steps after the burn-in.
+        burn_in: Steps before anything is observed.
+        thin: Observe after every `thin`-th step, which makes `steps // thin` draws.
+        observe: Names and observables: functions of one position, or a model's observers.
+        keep: Store the draws in `trace`. With no `observe`, the positions, as "position".
+        progress: Whether to show a bar. By default, on a terminal and for slow runs.
+
+    >>> from jaxmc import ising
+    >>> kernel = ising.heat_bath(ising.lattice((8, 8)), beta=0.3)
+    >>> run = sample(jax.random.key(0), kernel, burn_in=100, observe={"e": ising.energy})
+    >>> print(f"{run.mean['e']:.2f}", run.final.shape)
+    -0.72 (4096, 8, 8)
+    """
+    noise = Noise.from_key(key)
+    check_kernel(kernel)
+    origin = resolve_start(start, starts, chains)
+    steps = whole("steps", steps, 0, MAX_STEPS)
+    burn_in = whole("burn_in", burn_in, 0, MAX_STEPS)
+    thin = whole("thin", thin, 1, MAX_STEPS)
+    observables = _observables(observe, keep)
+    draws = steps // thin
+    if observables and not draws:
+        raise ValueError(f"nothing would be observed: steps ({steps}) is less than thin ({thin})")
+    kept = whole("the number of draws to keep", draws, 1, _MAX_KEPT) if keep else None
+
+    plan = Plan(list(observables.values()), kept)
+    runner = Runner(kernel, origin, noise, plan, burn_in + thin, thin)
+    if runner.traced:
+        check_known_start(kernel, origin)
+    with Bar("sampling", burn_in + steps, progress) as bar:
+        runner.advance(burn_in + steps, bar)
+
+    carry = runner.carry
+    summary = _summarize(carry.observed, carry.info, runner.faults, float(draws))
+    mean, stderr, chain_mean, trace, info = summary
+    if runner.traced:  # after a vmap the state has axes that the kernel doesn't expect
+        final = Partial(_identity, kernel.positions(carry.state))
+    else:
+        final = Partial(unpack, kernel, carry.state)
+
+    def named(values: list[Any]) -> dict[str, Any]:
+        return dict(zip(observables, values, strict=False))
+
+    return Run(
+        *map(named, (mean, stderr, chain_mean, trace)),
+        info,
+        runner.faults,
+        final,
+        chains=origin.chains,
+        steps=steps,
+        burn_in=burn_in,
+        thin=thin,
+    )
+
+
+def _observables(observe: Any, keep: bool) -> dict[str, Observable]:
+    if observe is not None and not isinstance(observe, Mapping):
+        raise TypeError(f"observe must map names to functions; got {type(observe).__name__}")
+    if not observe:
+        return {"position": position} if keep else {}
+    return {name: as_observable(f"observe[{name!r}]", value) for name, value in observe.items()}
+
+
+@jax.jit
+def _summarize(observed: Tally, info: Tally, faults: Faults, draws: float) -> tuple[Any, ...]:
+    faulty = jnp.array([flags.any() for flags in faults.values()], bool).any()
+
+    def average(tally: Tally) -> Any:
+        return jax.tree.map(lambda x: jnp.where(faulty, jnp.nan, x / draws), tally.total)
+
+    chain_mean = average(observed)
+    return (
+        jax.tree.map(lambda x: mean_and_error(x)[0], chain_mean),
+        jax.tree.map(lambda x: mean_and_error(x)[1], chain_mean),
+        chain_mean,
+        jax.tree.map(lambda x: x.swapaxes(0, 1), observed.kept or []),
+        jax.tree.map(lambda x: x.mean(axis=0), average(info)),
+    )
+
+
+def _identity(positions: Position) -> Position:
+    return positions
+
+
+_compiled_positions = tuned_jit(lambda kernel, state: kernel.positions(state))
+
+
+def unpack(kernel: Kernel, state: State) -> Position:
+    """The positions of a state, unless they can't fit in memory."""
+    positions = _compiled_positions()
+    needed = memory.size_of(positions.eval_shape(kernel, state))
+    memory.require(needed, memory.free_on_device(), "reading the positions", "use fewer chains")
+    return positions(kernel, state)

@@ -1,0 +1,112 @@
+"""Where the chains begin."""
+
+from numbers import Number
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxmc.core.checks import MAX_CHAINS, whole
+from jaxmc.core.faults import raise_faults
+from jaxmc.core.kernel import Faults, Kernel, Position, State
+from jaxmc.core.noise import Noise
+from jaxmc.core.trees import as_pytree, is_traced, pytree, static
+
+DEFAULT_CHAINS = 4096
+_START_NOISE = 0
+
+
+@pytree
+class Start:
+    """A start in any of its forms, ready to be built into a state by compiled code."""
+
+    value: Any
+    form: Literal["name", "function", "position", "positions"] = static()
+    chains: int = static()
+    name: str | None = static(default=None)
+
+    def build(self, kernel: Kernel, noise: Noise) -> tuple[State, Faults]:
+        noise = noise.fork(_START_NOISE)
+        if self.form == "name":
+            return kernel.named_start(self.name, noise, self.chains), {}
+        if self.form == "position":
+            faults = kernel.start_faults(_batch_of_one(self.value))
+            return kernel.repeat(self.value, self.chains), faults
+        positions = self.value
+        if self.form == "function":  # every function of jax.random takes Threefry keys
+            positions = jax.vmap(self.value)(noise.keys(self.chains, "threefry2x32"))
+        faults = kernel.start_faults(positions)
+        return kernel.init(positions), faults
+
+    def __str__(self) -> str:
+        return {
+            "name": self.name or "the default start",
+            "function": "the given law",
+            "position": "the given position",
+            "positions": "the given positions",
+        }[self.form]
+
+
+def resolve_start(start: Any, starts: Position, chains: int | None) -> Start:
+    """Check a user's `start` or `starts`, and `chains`, as far as their values are known."""
+    if chains is not None:
+        chains = whole("chains", chains, 1, MAX_CHAINS)
+    if starts is not None:
+        if start is not None:
+            raise ValueError("pass start (for every chain) or starts (one per chain), not both")
+        positions = _as_arrays("starts", starts)
+        found = _count_chains(positions)
+        if chains not in (None, found):
+            raise ValueError(f"starts holds {found:,} positions, but chains is {chains:,}")
+        return Start(positions, "positions", found)
+
+    chains = chains or DEFAULT_CHAINS
+    if start is None or isinstance(start, str):
+        return Start(None, "name", chains, start)
+    if callable(start):
+        return Start(as_pytree(start), "function", chains)
+    return Start(_as_arrays("start", start), "position", chains)
+
+
+def check_known_start(kernel: Kernel, start: Start) -> None:
+    """Raise the faults of a concrete start even though a user's `jit` is being traced."""
+    if start.form in ("position", "positions") and not is_traced(start.value):
+        with jax.ensure_compile_time_eval():
+            positions = _batch_of_one(start.value) if start.form == "position" else start.value
+            raise_faults(kernel.start_faults(positions))
+
+
+def _batch_of_one(position: Position) -> Position:
+    return jax.tree.map(lambda x: x[None], position)
+
+
+def _count_chains(positions: Position) -> int:
+    lengths = {x.shape[:1] for x in jax.tree.leaves(positions)}
+    if len(lengths) != 1 or lengths == {()}:
+        shapes = jax.tree.map(jnp.shape, positions)
+        raise ValueError(f"starts needs one leading axis of chains; got shapes {shapes}")
+    return whole("the number of starts", lengths.pop()[0], 1, MAX_CHAINS)
+
+
+def _as_arrays(name: str, tree: Any) -> Position:
+    """A pytree of arrays, in which a list of plain numbers, nested or not, is one array."""
+
+    def is_array(node: Any) -> bool:
+        return isinstance(node, list) and all(isinstance(x, Number) for x in jax.tree.leaves(node))
+
+    def convert(leaf: Any) -> Any:
+        if isinstance(leaf, jax.Array):
+            return leaf
+        array = np.asarray(leaf)
+        if array.dtype.kind not in "biufc":
+            raise TypeError(f"{name} must hold numbers; got {leaf!r:.60}")
+        narrow = array.astype(jax.dtypes.canonicalize_dtype(array.dtype), copy=False)
+        if array.dtype.kind in "iu" and not np.array_equal(narrow, array):
+            raise ValueError(f"{name} holds integers beyond 32 bits: enable JAX's x64 mode")
+        return narrow
+
+    arrays = jax.tree.map(convert, tree, is_leaf=is_array)
+    if not jax.tree.leaves(arrays):
+        raise ValueError(f"{name} is empty")
+    return arrays

@@ -1,0 +1,62 @@
+"""Running totals of what is observed, in memory that doesn't grow unless draws are kept."""
+
+import dataclasses
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxmc.core.trees import pytree
+
+
+@pytree
+class Tally:
+    """Per-chain sums of a pytree of values and, if asked for, the values themselves.
+
+    Sums are compensated (Kahan): a plain float32 sum stops growing after 2**24 terms.
+    """
+
+    total: Any
+    excess: Any  # what rounding has added to the total
+    kept: Any  # (draw, chain, ...), or None
+    draws: Array
+
+    @classmethod
+    def empty(cls, shapes: Any, keep: int | None) -> Self:
+        """A tally for values of the given shapes, with room for `keep` draws."""
+
+        def zero(x: Any) -> Array:
+            with jax.numpy_dtype_promotion("standard"):
+                return jnp.zeros(x.shape, jnp.promote_types(x.dtype, jnp.result_type(float)))
+
+        kept = None
+        if keep is not None:
+            kept = jax.tree.map(lambda x: jnp.zeros((keep, *x.shape), x.dtype), shapes)
+        return cls(jax.tree.map(zero, shapes), jax.tree.map(zero, shapes), kept, jnp.int32(0))
+
+    def add(self, values: Any) -> Self:
+        terms = jax.tree.map(lambda x, e: x.astype(e.dtype) - e, values, self.excess)
+        total = jax.tree.map(jnp.add, self.total, terms)
+        excess = jax.tree.map(_rounding, self.total, terms, total)
+        if self.kept is None:
+            return dataclasses.replace(self, total=total, excess=excess)
+        kept = jax.tree.map(
+            lambda rows, x: lax.dynamic_update_index_in_dim(rows, x, self.draws, 0),
+            self.kept,
+            values,
+        )
+        return type(self)(total, excess, kept, self.draws + 1)
+
+
+def _rounding(before: Array, term: Array, after: Array) -> Array:
+    return jnp.where(jnp.isfinite(after), (after - before) - term, 0)
+
+
+def mean_and_error(chain_mean: Array) -> tuple[Array, Array]:
+    """The mean over independent chains and its standard error, which is NaN for one chain."""
+    chains = len(chain_mean)
+    # Summing differences from one chain keeps the digits that a large common offset would take.
+    offset = jnp.where(jnp.isfinite(chain_mean[0]), chain_mean[0], 0)
+    centred = chain_mean - offset[None]
+    return offset + centred.mean(axis=0), centred.std(axis=0, ddof=1) / chains**0.5

@@ -1,0 +1,54 @@
+"""Immutable dataclasses that JAX can flatten."""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, dataclass_transform
+
+import jax
+from jax.tree_util import GetAttrKey, Partial
+
+T = TypeVar("T")
+
+
+def static(**options: Any) -> Any:
+    """Mark a field of a `pytree` class as hashable structure: a new value recompiles."""
+    return dataclasses.field(metadata={"static": True}, **options)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static,))
+def pytree(cls: type[T]) -> type[T]:
+    """Make a class a frozen dataclass whose fields, except the `static` ones, are JAX leaves.
+
+    >>> @pytree
+    ... class Walk:
+    ...     scale: float
+    ...     dim: int = static()
+    >>> jax.tree.leaves(Walk(0.5, dim=3))
+    [0.5]
+    """
+    cls = dataclasses.dataclass(frozen=True, eq=False)(cls)
+    fields = dataclasses.fields(cls)  # type: ignore[arg-type]
+    fixed = [field.name for field in fields if field.metadata.get("static")]
+    children = [field.name for field in fields if field.name not in fixed]
+
+    def flatten(node: T) -> tuple[list[tuple[GetAttrKey, Any]], tuple[Any, ...]]:
+        keyed = [(GetAttrKey(name), getattr(node, name)) for name in children]
+        return keyed, tuple(getattr(node, name) for name in fixed)
+
+    def unflatten(structure: tuple[Any, ...], values: Iterable[Any]) -> T:
+        return cls(**dict(zip(fixed + children, (*structure, *values), strict=True)))
+
+    # Not register_dataclass: on JAX 0.10.2 it can hand one class the compiled code of another
+    # that has the same fields.
+    jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+    return cls
+
+
+def as_pytree(function: Callable[..., Any]) -> Partial:
+    """A function that can be an argument of compiled code. A `Partial` keeps its data as leaves."""
+    return function if isinstance(function, Partial) else Partial(function)
+
+
+def is_traced(tree: Any) -> bool:
+    """Whether any value is unknown for now, being inside `jit`, `vmap` or the like."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))

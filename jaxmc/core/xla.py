@@ -1,0 +1,38 @@
+"""The two places where jaxmc steers the compiler: vector width and fusion boundaries."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxmc.core.trees import is_traced
+
+T = TypeVar("T")
+
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+"""What jaxmc compiles with. JAX takes options from the outermost `jit` alone."""
+
+
+def tuned_jit(function: Callable[..., Any], **options: Any) -> Callable[[], Any]:
+    """Return a getter for `jit(function)`, with `COMPILER_OPTIONS` wherever JAX allows them."""
+    outermost = jax.jit(function, compiler_options=COMPILER_OPTIONS, **options)
+    nested = jax.jit(function, **options)
+    # Even an operation on a constant is staged inside a user's jit, but not under a bare vmap.
+    return lambda: nested if is_traced(jax.device_put(False)) else outermost
+
+
+def materialize(compute: Callable[[], T]) -> T:
+    """Evaluate `compute()` into memory, as a loop of its own.
+
+    XLA's CPU back end would otherwise fuse it into its consumers, where it is repeated for every
+    use or loses its vectorisation and its second thread. Fusion stops only at control flow, so
+    this is a branch that is always taken but that the compiler can't see through. Other back
+    ends fold the branch away: on a GPU it would cost a round trip to the host.
+    """
+    always = lax.platform_dependent(
+        cpu=lambda: lax.optimization_barrier(jnp.bool_(True)), default=lambda: jnp.bool_(True)
+    )
+    staged = jax.jit(compute)  # traced once, for its shape and for the branch
+    return lax.cond(always, staged, lambda: jax.tree.map(jnp.zeros_like, staged.eval_shape()))
