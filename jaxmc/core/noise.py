@@ -93,10 +93,13 @@ class Noise:
         if not 0 <= stream < STREAMS - 1:
             raise ValueError(f"stream must be between 0 and {STREAMS - 2}; got {stream}")
         high = jnp.bitwise_or(self.step_high, np.uint32(stream << (STEP_BITS - 32)))
-        # The first round multiplies the first and third words. With the chain in the second, that
-        # round is scalar work outside a loop over chains.
+        # This is always 0. Tying the site to the step keeps XLA from storing the first round, which
+        # is the same at every step, in arrays as large as the state.
+        zero = jnp.right_shift(self.step_high, np.uint32(31))
+        # In this order, a loop over chains shares most of the first three rounds among streams.
         words = (jnp.asarray(word, np.uint32) for word in (self.step_low, chain, site, high))
         a, b, c, d = jnp.broadcast_arrays(*words)
+        c ^= zero
         return philox((self.key[0], self.key[1]), (a, b, c, d))
 
     def keys(self, chains: int, impl: str = "philox4x32") -> Array:

@@ -10,7 +10,6 @@ from jax import Array
 from jaxmc.core.kernel import Kernel, Position, State
 from jaxmc.core.trees import as_pytree, pytree
 
-
 Reading: TypeAlias = Callable[[Any, State], Any]
 
 

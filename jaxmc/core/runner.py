@@ -79,7 +79,14 @@ def _advance(kernel: Kernel, plan: Plan, carry: Carry, counts: Array) -> tuple[C
 
 
 _compiled_begin = tuned_jit(_begin)
-_compiled_advance = tuned_jit(_advance, donate_argnames="carry")
+_compiled_advance = tuned_jit(_advance)
+_compiled_advance_in_place = tuned_jit(_advance, donate_argnames="carry")
+_NO_STEPS = np.zeros(3, np.int32)
+
+
+def _dry_run(kernel: Kernel, plan: Plan, origin: Origin, noise: Noise) -> Carry:
+    carry, _ = _compiled_begin()(kernel, plan, origin, noise)
+    return _compiled_advance()(kernel, plan, carry, _NO_STEPS)[0]
 
 
 class Runner:
@@ -103,11 +110,19 @@ class Runner:
     ) -> None:
         self.kernel, self.steps = kernel, 0
         self._plan, self._first_draw, self._thin = plan or Plan([], None), first_draw, thin
-        self._advance = _compiled_advance()
         begin, inputs = _compiled_begin(), (kernel, self._plan, origin, noise)
-        self.traced = is_traced(inputs)
+        program, carry = jax.make_jaxpr(_dry_run, return_shape=True)(*inputs)
+        self.traced = is_traced((inputs, program.consts))  # a user's function may close over one
+        self._advance = _compiled_advance() if self.traced else _compiled_advance_in_place()
         self._chunk = _LONGEST_CHUNK if self.traced else 1
-        self._require_memory(begin, inputs)
+
+        kept = carry.observed.kept  # counted twice, since the draws are reordered at the end
+        self._bytes = memory.size_of((carry, kept))
+        self._remedy = "use fewer chains, or " + ("keep fewer draws" if kept else "a smaller model")
+        memory.require(self._bytes, memory.free_on_device(), "this run", self._remedy)
+        self.require_room(begin, *inputs)
+        self.require_room(self._advance, kernel, self._plan, carry, _NO_STEPS)
+
         self.carry, self.faults = begin(*inputs)
         raise_faults(self.faults)
         self._take(0)  # faults of the kernel itself
@@ -133,14 +148,8 @@ class Runner:
         self.steps += count
         raise_faults(faults)
 
-    def _require_memory(self, begin: Any, inputs: tuple[Any, ...]) -> None:
-        carry, _ = begin.eval_shape(*inputs)
-        keeping = carry.observed.kept is not None
-        remedy = "use fewer chains, or " + ("keep fewer draws" if keeping else "a smaller model")
-        needed = memory.size_of(carry) + memory.size_of(carry.observed.kept)  # draws are reordered
+    def require_room(self, function: Any, *args: Any) -> None:
+        """Refuse a call of a jitted function on these chains if its arrays can't fit in memory."""
         free = memory.free_on_device()
-        memory.require(needed, free, "this run", remedy)
-        if not self.traced and needed * memory.LARGEST_BLOW_UP > free:
-            counts = np.zeros(3, np.int32)
-            for call in (begin, *inputs), (self._advance, self.kernel, self._plan, carry, counts):
-                memory.require(memory.peak_of(*call), free, "this run", remedy)
+        if not self.traced and self._bytes * memory.LARGEST_BLOW_UP > free:
+            memory.require(memory.peak_of(function, *args), free, "this run", self._remedy)

@@ -83,21 +83,20 @@ def sample(
         runner.advance(burn_in + steps, bar)
 
     carry = runner.carry
-    summary = _summarize(carry.observed, carry.info, runner.faults, float(draws))
-    mean, stderr, chain_mean, trace, info = summary
+    summary, info = _summarize(carry.observed, carry.info, runner.faults, float(draws))
+    named = {
+        field: dict(zip(observables, values, strict=False)) for field, values in summary.items()
+    }
     if runner.traced:  # after a vmap the state has axes that the kernel doesn't expect
         final = Partial(_identity, kernel.positions(carry.state))
     else:
         final = Partial(unpack, kernel, carry.state)
 
-    def named(values: list[Any]) -> dict[str, Any]:
-        return dict(zip(observables, values, strict=False))
-
     return Run(
-        *map(named, (mean, stderr, chain_mean, trace)),
-        info,
-        runner.faults,
-        final,
+        **named,
+        info=info,
+        faults=runner.faults,
+        _final=final,
         chains=origin.chains,
         steps=steps,
         burn_in=burn_in,
@@ -121,13 +120,13 @@ def _summarize(observed: Tally, info: Tally, faults: Faults, draws: float) -> tu
         return jax.tree.map(lambda x: jnp.where(faulty, jnp.nan, x / draws), tally.total)
 
     chain_mean = average(observed)
-    return (
-        jax.tree.map(lambda x: mean_and_error(x)[0], chain_mean),
-        jax.tree.map(lambda x: mean_and_error(x)[1], chain_mean),
-        chain_mean,
-        jax.tree.map(lambda x: x.swapaxes(0, 1), observed.kept or []),
-        jax.tree.map(lambda x: x.mean(axis=0), average(info)),
-    )
+    summary = {
+        "mean": jax.tree.map(lambda x: mean_and_error(x)[0], chain_mean),
+        "stderr": jax.tree.map(lambda x: mean_and_error(x)[1], chain_mean),
+        "chain_mean": chain_mean,
+        "trace": jax.tree.map(lambda x: x.swapaxes(0, 1), observed.kept or []),
+    }
+    return summary, jax.tree.map(lambda x: x.mean(axis=0), average(info))
 
 
 def _identity(positions: Position) -> Position:
@@ -137,9 +136,12 @@ def _identity(positions: Position) -> Position:
 _compiled_positions = tuned_jit(lambda kernel, state: kernel.positions(state))
 
 
+def require_positions(kernel: Kernel, state: State) -> None:
+    """Refuse a state whose positions can't fit in memory."""
+    needed = memory.size_of(_compiled_positions().eval_shape(kernel, state))
+    memory.require(needed, memory.free_on_device(), "storing the positions", "use fewer chains")
+
+
 def unpack(kernel: Kernel, state: State) -> Position:
-    """The positions of a state, unless they can't fit in memory."""
-    positions = _compiled_positions()
-    needed = memory.size_of(positions.eval_shape(kernel, state))
-    memory.require(needed, memory.free_on_device(), "reading the positions", "use fewer chains")
-    return positions(kernel, state)
+    require_positions(kernel, state)
+    return _compiled_positions()(kernel, state)

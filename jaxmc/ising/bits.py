@@ -11,6 +11,7 @@ from jax import Array, lax
 from jaxmc.core.xla import materialize
 
 WORD = 32
+READS = 4
 
 
 def mask_of(flags: Array) -> Array:
@@ -43,32 +44,39 @@ def by_count(words: Sequence[Array]) -> list[Array]:
     ]
 
 
-def count_bits(words: Callable[[], Array]) -> Array:
-    """For `words()` shaped (batch, row, lane), in how many rows each bit is set: (batch, lane, 32).
+def count_bits(*sources: Callable[[], Array]) -> Array:
+    """In how many rows each bit is set, over all sources. The result is shaped (batch, lane, 32).
 
-    The counters stay inside the words for as long as they can: eight 4-bit counters take up to 15
-    rows, then four 8-bit counters take 16 of those sums, and only then does each bit get a word.
-    Taking a function lets the first stage fuse with whatever makes the words.
+    The counters stay inside the words for as long as they can. Eight 4-bit counters take up to 15
+    rows, four 8-bit counters take 16 of those sums, and only then does each bit get a word.
+
+    A source returns words shaped (batch, row, copy, lane), so that making them can fuse with the
+    first stage. That stage reads each word `READS` times, and XLA won't fuse a gather that is read
+    more than once: a source that gathers makes that many copies, and any other just one.
     """
-    nibbles = materialize(lambda: _add_rows(words()[:, :, None], 15, (4, 1), 0x11111111))
-    octets = materialize(lambda: _add_rows(nibbles, 16, (2, 4), 0x0F0F0F0F))
-    counts = materialize(lambda: _add_rows(octets, 16, (4, 8), 0xFF))
-    return counts.sum(axis=1, dtype=np.uint32).swapaxes(1, 2).astype(np.int32)
+
+    def first_stage(source: Callable[[], Array]) -> Array:
+        return materialize(lambda: _add_rows(source()[:, :, :, None], 15, READS, 1, 0x11111111))
+
+    nibbles = jnp.concatenate([first_stage(source) for source in sources], axis=1)
+    octets = materialize(lambda: _add_rows(nibbles[:, :, None], 16, 2, 4, 0x0F0F0F0F))
+    counts = materialize(lambda: _add_rows(octets[:, :, None], 16, 4, 8, 0xFF))
+    totals = counts.sum(axis=1, dtype=np.uint32)
+    return materialize(lambda: totals.swapaxes(1, 2).astype(np.int32))
 
 
-def _add_rows(words: Array, most: int, shifts: tuple[int, int], mask: int) -> Array:
-    """Spread each word's counters over several words, and add up to `most` rows into one.
+def _add_rows(words: Array, most: int, copies: int, shift: int, mask: int) -> Array:
+    """Spread each word's counters over shifted copies of it, adding up to `most` rows into one.
 
-    `words` is shaped (batch, row, field, lane), and `shifts` is (how many, by how many bits). The
-    lowest counter of field f always belongs to bit f.
+    From (batch, row, copy, field, lane) to (batch, row, field, lane), with more fields. The lowest
+    counter of field f always belongs to bit f.
     """
-    batch, rows, fields, lanes = words.shape
+    batch, rows, *rest = words.shape
     # A divisor saves padding; a multiple of 4 keeps the slots of a square lattice's site together.
-    divisors = [n for n in range(most // 2 + 1, most + 1) if rows % n == 0]
+    divisors = [n for n in range(4, most + 1) if rows % n == 0]
     run = rows if rows <= most else max(divisors, key=lambda n: (n % 4 == 0, n), default=most)
-    words = jnp.pad(words, ((0, 0), (0, -rows % run), (0, 0), (0, 0)))
-    words = words.reshape(batch, -1, run, 1, fields, lanes)
-    shape = (batch, words.shape[1], shifts[0], fields, lanes)
-    shift = lax.broadcasted_iota(np.uint32, shape, 2) * np.uint32(shifts[1])
-    terms = [(words[:, :, i] >> shift) & np.uint32(mask) for i in range(run)]
-    return functools.reduce(operator.add, terms).reshape(batch, -1, shifts[0] * fields, lanes)
+    runs = jnp.pad(words, [(0, 0), (0, -rows % run)] + 3 * [(0, 0)]).reshape(batch, -1, run, *rest)
+    shape = (batch, runs.shape[1], copies, *rest[1:])
+    shifts = shift * lax.broadcasted_iota(np.uint32, shape, 2)
+    terms = [(runs[:, :, i] >> shifts) & np.uint32(mask) for i in range(run)]
+    return functools.reduce(operator.add, terms).reshape(*shape[:2], -1, shape[-1])

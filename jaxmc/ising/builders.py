@@ -128,7 +128,8 @@ def _model(
     if colors is None:
         colors = graphs.color(sites, bonds)
     layout = arrange(bonds, signs[signs != 0] < 0, colors)
-    return Model(strength, field, *jax.device_put((edges, signs, layout)), shape, name)
+    put = jax.device_put
+    return Model(strength, field, put(edges), put(signs), put(layout), shape, name)
 
 
 def _split(coupling: Any, edges: int) -> tuple[Any, np.ndarray]:

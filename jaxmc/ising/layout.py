@@ -7,14 +7,16 @@ degree form a *group* with one rectangular table, so a few hubs don't widen ever
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.trees import pytree, static
-from jaxmc.ising.bits import mask_of
+from jaxmc.ising.bits import READS, mask_of
 from jaxmc.ising.graphs import adjacency
 
 _GROUP_DEGREES = np.array([8, *4 ** np.arange(2, 16)])  # the highest degree of each kind of group
@@ -44,26 +46,33 @@ class Group:
         """The tables of `rows` rows from `start` on."""
         return jax.tree.map(lambda table: lax.dynamic_slice_in_dim(table, start, rows), self)
 
-    def read(self, source: Array, slot: int | None = None) -> Array:
-        """Packed words of sign_uv s_v, set where it is +1, from a part shaped (stack, row, lane).
+    def read(self, source: Array, slot: int) -> Array:
+        """Words of sign_uv s_v for one slot, set where it is +1, and arbitrary where it is unused.
 
-        The result is shaped (stack, row, slot, lane), or (stack, row, lane) for one slot. Unused
-        slots hold arbitrary words.
+        They are shaped (stack, row, lane), like the part `source`.
         """
-        pick = (slice(None), slice(None) if slot is None else slot)
-        words = source.at[:, self.neighbours[pick]].get(
-            mode="promise_in_bounds", wrap_negative_indices=False
-        )
+        return self._gather(source, lambda table: table[:, slot])
+
+    def read_all(self, source: Array, against: Array | None = None) -> Array:
+        """The words of every slot, as `count_bits` wants them: (stack, row, slot, copy, lane).
+
+        Each is XORed with its own row's word in `against`, if given. Unused slots are clear.
+        """
+        shape = (self.rows, self.width, READS)
+        words = self._gather(source, lambda table: jnp.broadcast_to(table[..., None], shape))
+        if against is not None:
+            words ^= against[:, self.first : self.first + self.rows, None, None]
+        if self.degree is not None:
+            used = np.arange(self.width, dtype=np.int32)[None] < self.degree[:, None]
+            words &= mask_of(used)[None, :, :, None, None]
+        return words
+
+    def _gather(self, source: Array, pick: Callable[[Array], Array]) -> Array:
+        rows = source.at[:, pick(self.neighbours)]
+        words = rows.get(mode="promise_in_bounds", wrap_negative_indices=False)
         if self.negative is None:
             return words
-        return words ^ mask_of(self.negative[pick])[None, ..., None]
-
-    def keep_used(self, words: Array) -> Array:
-        """Clear the unused slots of words shaped (stack, row, slot, lane)."""
-        if self.degree is None:
-            return words
-        used = np.arange(self.width, dtype=np.int32)[None] < self.degree[:, None]
-        return words & mask_of(used)[None, ..., None]
+        return words ^ mask_of(pick(self.negative))[None, ..., None]
 
 
 @pytree

@@ -15,7 +15,12 @@ from jaxmc.ising.packed import Packed
 
 def distance(state: Packed, other: Packed) -> Array:
     """Per chain, at how many sites two states differ."""
-    return state.count_over_parts(lambda part: state.parts[part] ^ other.parts[part])
+    pairs = zip(state.parts, other.parts, strict=True)
+    return state.count(*(partial(_unequal, *pair) for pair in pairs))
+
+
+def _unequal(words: Array, others: Array) -> Array:
+    return (words ^ others)[:, :, None]
 
 
 def height(bottom: Array, kernel: Any, state: Packed) -> Array:
@@ -25,23 +30,21 @@ def height(bottom: Array, kernel: Any, state: Packed) -> Array:
 
 def _sum_of_spins(kernel: Any, state: Packed) -> Array:
     sites = _model_of(kernel, state).sites
-    return 2 * state.count_over_parts(state.parts.__getitem__) - sites
+    return 2 * state.count(*(partial(jnp.expand_dims, part, 2) for part in state.parts)) - sites
 
 
 def _sum_of_bonds(kernel: Any, state: Packed) -> Array:
     """Per chain, the sum over edges of sign_uv s_u s_v."""
 
     def broken(group: Group) -> Array:
-        own = state.parts[0][:, group.first : group.first + group.rows, None]
-        return group.keep_used(own ^ group.read(state.facing(0)))
+        words = group.read_all(state.facing(0), against=state.parts[0])
+        return words.reshape(len(words), -1, *words.shape[3:])
 
-    total = jnp.int32(0)
-    for group in _model_of(kernel, state).layout.groups:
-        if group.part == 0:
-            ends = (
-                group.neighbours.size if group.degree is None else group.degree.sum(dtype=np.int32)
-            )
-            total += ends - 2 * state.count(partial(broken, group))
+    groups = [group for group in _model_of(kernel, state).layout.groups if group.part == 0]
+    ends = sum(
+        g.neighbours.size if g.degree is None else g.degree.sum(dtype=np.int32) for g in groups
+    )
+    total = ends - 2 * state.count(*(partial(broken, group) for group in groups))
     # With two parts, every edge has one end in the first. With one, both its ends were counted.
     return total if len(state.parts) == 2 else total // 2
 

@@ -65,15 +65,9 @@ class Packed:
         up = ((words >> places) & 1).astype(np.int8).reshape(-1, words.shape[2])
         return 2 * up[: self.chains] - 1
 
-    def count(self, words: Callable[[], Array]) -> Array:
-        """Per chain, the set bits in `words()`, which is shaped (stack, ..., lane)."""
-        stack, _, lanes = self.parts[0].shape
-        return count_bits(lambda: words().reshape(stack, -1, lanes)).ravel()[: self.chains]
-
-    def count_over_parts(self, words: Callable[[int], Array]) -> Array:
-        """Per chain, the set bits in `words(part)` for all parts."""
-        counts = [self.count(lambda p=part: words(p)) for part in range(len(self.parts))]  # type: ignore[misc]
-        return sum(counts[1:], counts[0])
+    def count(self, *sources: Callable[[], Array]) -> Array:
+        """Per chain, the set bits in the sources that `count_bits` takes."""
+        return count_bits(*sources).ravel()[: self.chains]
 
     def with_part(self, part: int, words: Array) -> Self:
         return dataclasses.replace(self, parts=(*self.parts[:part], words, *self.parts[part + 1 :]))

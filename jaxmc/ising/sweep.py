@@ -1,5 +1,8 @@
 """One sweep: every group of sites in turn, and within a group every colour."""
 
+from collections.abc import Callable
+from functools import partial
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -11,53 +14,76 @@ from jaxmc.ising.packed import Packed
 from jaxmc.ising.thresholds import Thresholds
 from jaxmc.ising.update import redraw
 
+_VECTOR = 16  # words in the widest CPU vector
 _TILE_OVERHEAD = 1024  # starting a tile costs about as much as redrawing this many words
 
 
 def sweep(noise: Noise, table: Thresholds, layout: Layout, state: Packed) -> Packed:
     for group in layout.groups:
+        stack, rows, lanes = state.parts[group.part].shape
+        # With one lane the loop over rows is the vectorised one, so tiles hold whole vectors.
+        grain = _VECTOR if lanes == 1 and group.rows >= _VECTOR else 1
+        size, tiles = _tiles(group.color_sizes, stack * lanes, grain)
         row = layout.offset(group.part) + group.first
-        if group.color_sizes == (layout.part_sizes[group.part],):
-            words = redraw(noise, table, state.facing(group.part), group, row)
+        update = partial(redraw, noise, table)
+        if size == rows and len(tiles) == 1:
+            whole = partial(update, state.facing(group.part), group, row)
+            words = whole() if grain == 1 else _evaluate(whole, grain)
         else:
-            words = _in_tiles(noise, table, state, group, row)
+            words = _in_tiles(update, state, group, row, size, tiles, grain)
         state = state.with_part(group.part, words)
     return state
 
 
-def _in_tiles(noise: Noise, table: Thresholds, state: Packed, group: Group, row: int) -> Array:
+def _in_tiles(
+    update: Callable[[Array, Group, Array], Array],
+    state: Packed,
+    group: Group,
+    row: int,
+    size: int,
+    tiles: np.ndarray,
+    grain: int,
+) -> Array:
     """The group's part, with the group redrawn in tiles of one shape.
 
     One piece of compiled code then serves any number of colours. Noise belongs to rows, so the
     size of the tiles has no effect on the result.
     """
-    stack, _, lanes = state.parts[0].shape
-    size, tiles = _tiles(group.color_sizes, stack * lanes)
 
     def body(part: Array, tile: Array) -> tuple[Array, None]:
         start, low, high = tile
         source = state.with_part(group.part, part).facing(group.part)
+        new = _evaluate(partial(update, source, group.tile(start, size), row + start), grain)
+        old = lax.dynamic_slice_in_dim(part, group.first + start, size, axis=1)
+        rows = start + lax.broadcasted_iota(np.int32, new.shape, 1)
+        words = jnp.where((low <= rows) & (rows < high), new, old)
+        return lax.dynamic_update_slice_in_dim(part, words, group.first + start, axis=1), None
 
-        def words() -> Array:
-            new = redraw(noise, table, source, group.tile(start, size), row + start)
-            old = lax.dynamic_slice_in_dim(part, group.first + start, size, axis=1)
-            rows = start + lax.broadcasted_iota(np.int32, new.shape, 1)
-            return jnp.where((low <= rows) & (rows < high), new, old)
-
-        return lax.dynamic_update_slice_in_dim(
-            part, materialize(words), group.first + start, 1
-        ), None
-
-    return lax.scan(body, state.parts[group.part], tiles)[0]
+    return lax.scan(body, state.parts[group.part], jnp.asarray(tiles))[0]
 
 
-def _tiles(color_sizes: tuple[int, ...], words: int) -> tuple[int, np.ndarray]:
+def _evaluate(words: Callable[[], Array], grain: int) -> Array:
+    """`words()`, from a loop whose innermost axis spans `grain` rows.
+
+    XLA shares the outer axes among threads. A bounds check comes with an uneven share, and in the
+    innermost loop it would prevent vectorisation.
+    """
+
+    def blocked() -> Array:
+        stack, rows, lanes = (new := words()).shape
+        return new.reshape(stack, rows // grain, grain * lanes)
+
+    blocks = materialize(blocked)
+    return blocks.reshape(len(blocks), -1, blocks.shape[2] // grain)
+
+
+def _tiles(color_sizes: tuple[int, ...], words: int, grain: int) -> tuple[int, np.ndarray]:
     """The cheapest tile size; and for each tile its first row and the range that it may change."""
-    sizes = np.array(color_sizes)
-    candidates = np.unique(-(-sizes[:, None] // np.arange(1, 9)))
+    sizes, ends = np.array(color_sizes), np.cumsum(color_sizes)
+    grains = -(-sizes[:, None] // (grain * np.arange(1, 9)))
+    candidates = np.unique(np.minimum(grains, ends[-1] // grain)) * grain
     counts = (-(-sizes // candidates[:, None])).sum(axis=1)
     size = int(candidates[np.argmin(counts * (candidates * words + _TILE_OVERHEAD))])
-    ends = np.cumsum(sizes)
     tiles = [
         (min(low, ends[-1] - size), low, end)
         for first, end in zip(ends - sizes, ends, strict=True)

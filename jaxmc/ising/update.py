@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jaxmc.core.noise import Noise
 from jaxmc.core.xla import materialize
-from jaxmc.ising.bits import WORD, by_count, count_bits, mask_of, to_word, union
+from jaxmc.ising.bits import READS, WORD, by_count, count_bits, mask_of, to_word, union
 from jaxmc.ising.layout import Group
 from jaxmc.ising.packed import indices
 from jaxmc.ising.thresholds import HEAD_BITS, TAIL_BITS, Thresholds
@@ -67,7 +67,7 @@ def _chainwise(
     """For sites of high degree: count each chain's neighbours, and look its threshold up."""
     stack, _, lanes = source.shape
     shape = (stack, group.rows, lanes, WORD)
-    ups = count_bits(lambda: group.keep_used(group.read(source)).reshape(-1, group.width, lanes))
+    ups = count_bits(lambda: group.read_all(source).reshape(-1, group.width, READS, lanes))
     degree = group.width if group.degree is None else group.degree[None, :, None, None]
     entry = materialize(lambda: 2 * ups.reshape(shape) - degree + table.reach)
 

@@ -1,0 +1,43 @@
+"""The `jaxmc` command. Each module parses, calls the library and prints."""
+
+import io
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import jaxmc
+from jaxmc.cli import mix
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(mix.app, name="mix")
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Run thousands of Markov chains at once, and bound how far they are from stationarity.
+
+    Try: jaxmc mix ising
+    """
+    if version:
+        print(f"jaxmc {jaxmc.__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(args: list[str] | None = None) -> NoReturn:
+    """Run the command. Bad input ends in one line on stderr and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the chart's blocks, on a legacy code page
+    try:
+        sys.exit(app(args, prog_name="jaxmc", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+    except (ValueError, MemoryError, OSError) as error:
+        message = str(error)
+    print("jaxmc: error:", " ".join(message.split()), file=sys.stderr)
+    sys.exit(2)

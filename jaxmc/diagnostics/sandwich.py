@@ -1,0 +1,80 @@
+"""Copies of every chain, from the bottom and the top of a monotone kernel's order.
+
+Under shared noise a chain from any start stays between those two. Once they have met, so have
+the chains from all starts, a stationary one included.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmc.core.kernel import Faults, Kernel, Order, Position, State, check_kernel
+from jaxmc.core.noise import Noise
+from jaxmc.core.starts import Start, resolve_start
+from jaxmc.core.trees import is_traced, pytree
+
+BOTTOM, TOP, GIVEN = range(3)
+MAX_STEPS = 2**30
+
+
+@pytree
+class Copies:
+    states: State  # with a leading axis: BOTTOM, TOP and perhaps GIVEN
+    apart: Array  # per chain: whether bottom and top differ
+    steps_apart: Array  # which, once they have met, is their meeting time
+
+    def state(self, copy: int) -> State:
+        return jax.tree.map(lambda x: x[copy], self.states)
+
+
+@pytree
+class Sandwich(Kernel):
+    """A kernel applied to all copies with the same noise."""
+
+    inner: Kernel
+
+    def step(self, noise: Noise, state: Copies) -> tuple[Copies, dict[str, Array]]:
+        states = jax.vmap(lambda copy: self.inner.step(noise, copy)[0])(state.states)
+        return self.compare(states, state.steps_apart + state.apart.astype(np.int32)), {}
+
+    def positions(self, state: Copies) -> Position:
+        return self.inner.positions(state.state(TOP))
+
+    def faults(self, state: Copies) -> Faults:
+        faults = jax.vmap(self.inner.faults)(state.states)
+        return {description: flags.any(axis=0) for description, flags in faults.items()}
+
+    def compare(self, states: State, steps_apart: Array) -> Copies:
+        bottom, top = (jax.tree.map(lambda x, i=i: x[i], states) for i in (BOTTOM, TOP))
+        return Copies(states, self.inner.differ(bottom, top), steps_apart)
+
+
+@pytree
+class Extremes:
+    """The origin of a sandwich."""
+
+    starts: tuple[Start, ...]
+
+    @classmethod
+    def of(cls, order: Order, chains: int | None, given: Start | None = None) -> "Extremes":
+        ends = [resolve_start(end, None, chains) for end in (order.bottom, order.top)]
+        return cls((*ends, given) if given else tuple(ends))
+
+    @property
+    def chains(self) -> int:
+        return self.starts[0].chains
+
+    def build(self, kernel: Sandwich, noise: Noise) -> tuple[Copies, Faults]:
+        states, faults = zip(*(s.build(kernel.inner, noise) for s in self.starts), strict=True)
+        stacked = jax.tree.map(lambda *copies: jnp.stack(copies), *states)
+        return kernel.compare(stacked, jnp.zeros(self.chains, np.int32)), faults[-1]
+
+
+def order_of(kernel: Any, noise: Noise, caller: str) -> Order:
+    check_kernel(kernel)
+    if is_traced((kernel, noise)):
+        raise TypeError(f"{caller} decides on the host when to stop: call it outside jit and vmap")
+    return kernel.order()

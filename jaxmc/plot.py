@@ -1,0 +1,57 @@
+"""Figures from results."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxmc.diagnostics import Mixing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_BAND, _INTERVAL = "#1f5fa8", "#d9730d"
+
+
+def horizon(mix: Mixing) -> int:
+    """The last time worth drawing: past the interval for t_mix, where the band has closed up."""
+    closed = mix.steps[mix.upper <= min(mix.eps, 0.25) / 5]
+    return int(closed[0] if closed.size else mix.steps[-1])
+
+
+def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes":
+    """Draw the band around the total-variation distance, with the interval for t_mix.
+
+    It draws on `ax`, or on a new pyplot figure, and returns the axes.
+    """
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(layout="constrained")
+    end = max(horizon(mix), 1)
+    shown = mix.steps <= end
+    steps, lower, upper = mix.steps[shown], mix.lower[shown], mix.upper[shown]
+    label = f"{100 * mix.confidence:.10g}% band ({mix.start})"
+    ax.fill_between(steps, lower, upper, color=_BAND, alpha=0.2, linewidth=0, label=label)
+    ax.plot(steps, np.column_stack([lower, upper]), color=_BAND, linewidth=1.5, clip_on=False)
+    ax.axhline(mix.eps, color="0.4", linestyle=":", linewidth=1, label=f"eps = {mix.eps:g}")
+
+    low, high = mix.t_mix
+    claim = f"in [{low:,}, {high:,}]" if math.isfinite(high) else f"$>$ {low - 1:,}"
+    if low or math.isfinite(high):
+        ax.plot(
+            [min(low, end), min(high, end)],
+            [mix.eps, mix.eps],
+            color=_INTERVAL,
+            linewidth=2.5,
+            marker="|",
+            markersize=11,
+            markeredgewidth=2.5,
+            clip_on=False,
+            label=rf"$t_\mathrm{{mix}}$ {claim}",
+        )
+    ax.set(xlim=(0, end), ylim=(0, 1), xlabel=unit, ylabel="total-variation distance")
+    ax.locator_params(axis="x", integer=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False, loc="upper right" if math.isfinite(high) else "lower left")
+    return ax
