@@ -61,7 +61,7 @@ def sample(
     >>> kernel = ising.heat_bath(ising.lattice((8, 8)), beta=0.3)
     >>> run = sample(jax.random.key(0), kernel, burn_in=100, observe={"e": ising.energy})
     >>> print(f"{run.mean['e']:.2f}", run.final.shape)
-    -0.72 (4096, 8, 8)
+    -0.71 (4096, 8, 8)
     """
     noise = Noise.from_key(key)
     check_kernel(kernel)

@@ -55,7 +55,7 @@ def resolve_start(start: Any, starts: Position, chains: int | None) -> Start:
     if starts is not None:
         if start is not None:
             raise ValueError("pass start (for every chain) or starts (one per chain), not both")
-        positions = _as_arrays("starts", starts)
+        positions = _as_arrays("starts", _stacked(starts) if isinstance(starts, list) else starts)
         found = _count_chains(positions)
         if chains not in (None, found):
             raise ValueError(f"starts holds {found:,} positions, but chains is {chains:,}")
@@ -79,6 +79,13 @@ def check_known_start(kernel: Kernel, start: Start) -> None:
 
 def _batch_of_one(position: Position) -> Position:
     return jax.tree.map(lambda x: x[None], position)
+
+
+def _stacked(positions: list[Position]) -> Position:
+    """A list has one position per chain, although JAX would take it for a single pytree."""
+    stack = jnp.stack if is_traced(positions) else np.stack
+    trees = [_as_arrays("starts", position) for position in positions]
+    return jax.tree.map(lambda *leaves: stack(leaves), *trees) if trees else []
 
 
 def _count_chains(positions: Position) -> int:

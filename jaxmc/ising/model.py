@@ -76,4 +76,4 @@ class Model:
 
 def not_spins(values: Any) -> Any:
     """Elementwise, for NumPy or JAX arrays: whether a value is anything but +1 and -1."""
-    return abs(values) != 1
+    return (abs(values) != 1) | (values.imag != 0)

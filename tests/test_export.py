@@ -1,0 +1,72 @@
+"""Everything that is compiled lowers for accelerators, with no hardware at hand."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxmc
+from jaxmc import ising
+from jaxmc.core import Noise
+from jaxmc.core.progress import Bar
+from jaxmc.core.runner import Runner
+from jaxmc.core.starts import resolve_start
+from jaxmc.diagnostics.sandwich import Extremes, Sandwich
+from jaxmc.diagnostics.study import _compiled_measure
+from tests.ising.models import LARGE, SMALL
+
+pytestmark = pytest.mark.parametrize("platform", ["cuda", "tpu"])
+
+
+def assert_lowers(platform, function, *args):
+    exported = jax.export.export(
+        jax.jit(lambda *a: jax.tree.leaves(function(*a))), platforms=[platform]
+    )(*args)
+    text = exported.mlir_module()
+    assert exported.platforms == (platform,)
+    assert "stablehlo.while" in text
+    assert "callback" not in text
+    assert "optimization_barrier" not in text  # the CPU's fusion boundaries stay on the CPU
+
+
+@pytest.mark.parametrize("chains", [1, 100, 4096])
+@pytest.mark.parametrize(
+    "name", [pytest.param("32x32 torus", marks=pytest.mark.quick), "37x41 box", "graph with a hub"]
+)
+def test_ising_sampling(key, platform, name, chains):
+    model = LARGE[name]()
+    observe = {"e": ising.energy, "m": ising.magnetization, "H": model.energy}
+
+    def run(key, beta, starts):
+        kernel = ising.heat_bath(model, beta)
+        first = jaxmc.sample(key, kernel, chains=chains, steps=4, observe=observe, keep=True)
+        return first, jaxmc.sample(key, kernel, starts=starts, steps=4)
+
+    assert_lowers(platform, run, key, 0.4, np.ones((chains, *model.shape), np.int8))
+
+
+def test_a_users_step(key, platform):
+    kernel = jaxmc.from_step(lambda key, x: x + jax.random.normal(key))
+    assert_lowers(
+        platform, lambda key: jaxmc.sample(key, kernel, jax.random.uniform, keep=True), key
+    )
+
+
+@pytest.mark.parametrize("name", ["4x4 torus", "degree 12", "two-sided hub"])
+def test_mixing_and_exact_samples(key, platform, name):
+    kernel = ising.heat_bath(SMALL[name](0.0), 0.4)
+    order = kernel.order()
+    origin = Extremes.of(order, 4096, resolve_start("random", None, 4096))
+
+    def run(key):
+        runner = Runner(Sandwich(kernel), origin, Noise.from_key(key).at(-8))
+        runner.advance(8, Bar("", 8, False))
+        state = runner.carry.state
+        statistics = [order.height, ising.energy, jax.tree_util.Partial(jnp.sum)]
+        return (
+            state,
+            _compiled_measure()(kernel, state.states, statistics),
+            runner.kernel.positions(state),
+        )
+
+    assert_lowers(platform, run, key)
