@@ -1,11 +1,11 @@
-"""The two places where jaxmc steers the compiler: vector width and fusion boundaries."""
+"""Where jaxmc steers the compiler: vector width, fusion boundaries and memory order."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax import lax
+from jax import Array, lax
 
 from jaxmc.core.trees import is_traced
 
@@ -36,3 +36,9 @@ def materialize(compute: Callable[[], T]) -> T:
     )
     staged = jax.jit(compute)  # traced once, for its shape and for the branch
     return lax.cond(always, staged, lambda: jax.tree.map(jnp.zeros_like, staged.eval_shape()))
+
+
+def transposed(array: Array) -> Array:
+    """The last two axes swapped in memory. Left alone, XLA makes every reader stride instead."""
+    flat = materialize(lambda: array.swapaxes(-1, -2).ravel())
+    return flat.reshape(*array.shape[:-2], array.shape[-1], array.shape[-2])

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmc.core.xla import materialize
+from jaxmc.core.xla import materialize, transposed
 
 WORD = 32
 READS = 4
@@ -61,8 +61,7 @@ def count_bits(*sources: Callable[[], Array]) -> Array:
     nibbles = jnp.concatenate([first_stage(source) for source in sources], axis=1)
     octets = materialize(lambda: _add_rows(nibbles[:, :, None], 16, 2, 4, 0x0F0F0F0F))
     counts = materialize(lambda: _add_rows(octets[:, :, None], 16, 4, 8, 0xFF))
-    totals = counts.sum(axis=1, dtype=np.uint32)
-    return materialize(lambda: totals.swapaxes(1, 2).astype(np.int32))
+    return transposed(counts.sum(axis=1, dtype=np.uint32)).astype(np.int32)
 
 
 def _add_rows(words: Array, most: int, copies: int, shift: int, mask: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.trees import pytree, static
-from jaxmc.core.xla import materialize
+from jaxmc.core.xla import materialize, transposed
 from jaxmc.ising.bits import WORD, count_bits, mask_of, to_word
 from jaxmc.ising.layout import Layout
 
@@ -49,21 +49,23 @@ class Packed:
     def pack(cls, layout: Layout, spins: Array) -> Self:
         """From spins shaped (chain, site)."""
         chains, sites = spins.shape
-        up = jnp.pad(spins > 0, ((0, -chains % WORD), (0, 0))).reshape(-1, WORD, sites)
-        words = materialize(lambda: to_word(up, 1))
-        return cls.of(layout, chains, lambda word, row: words[word, layout.site_of_row[row]])
+
+        def by_word() -> Array:
+            up = jnp.pad(spins > 0, ((0, -chains % WORD), (0, 0)))
+            return to_word(up.reshape(-1, WORD, sites), 1)
+
+        words = materialize(by_word)
+        by_site = words[:, :, None] if len(words) < _FEWEST_LANES else transposed(words[None])
+        rows = jnp.split(layout.site_of_row, layout.part_sizes[:-1])
+        return cls(tuple(by_site[:, members] for members in rows), chains)
 
     def unpack(self, layout: Layout) -> Array:
         """To int8 spins shaped (chain, site)."""
-
-        def by_word() -> Array:
-            words = jnp.concatenate(self.parts, axis=1)[:, layout.row_of_site]
-            return words.swapaxes(1, 2).reshape(-1, 1, words.shape[1])
-
-        words = materialize(by_word)
+        by_site = materialize(lambda: jnp.concatenate(self.parts, axis=1)[:, layout.row_of_site])
+        words = transposed(by_site).reshape(-1, 1, by_site.shape[1])
         places = np.arange(min(self.chains, WORD), dtype=np.uint32)[None, :, None]
-        up = ((words >> places) & 1).astype(np.int8).reshape(-1, words.shape[2])
-        return 2 * up[: self.chains] - 1
+        spins = 2 * ((words >> places) & 1).astype(np.int8) - 1
+        return spins.reshape(-1, words.shape[2])[: self.chains]
 
     def count(self, *sources: Callable[[], Array]) -> Array:
         """Per chain, the set bits in the sources that `count_bits` takes."""
