@@ -6,6 +6,7 @@ It prints the tables of docs/performance.md. Nothing else should be running.
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -22,7 +23,7 @@ from peers import Sweeps
 import jaxmc
 from jaxmc import ising
 
-ROUNDS, SECONDS = 7, 0.5
+ROUNDS, SECONDS = 7, 1.0
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 MEASURED = {"e": ising.energy, "m": ising.magnetization}
 BETA = {2: 0.4, 3: 0.22}
@@ -39,10 +40,9 @@ def rates(*contenders: tuple[Sweeps, int]) -> np.ndarray:
     lengths = []
     for sweeps, _ in contenders:
         count = 1
-        while (taken := min(seconds(sweeps, count), seconds(sweeps, count))) < SECONDS / 8:
-            count *= 4
-        lengths.append(max(1, round(count * SECONDS / taken)))
-        sweeps(lengths[-1])
+        while (taken := min(seconds(sweeps, count), seconds(sweeps, count))) < 0.7 * SECONDS:
+            count = math.ceil(count * SECONDS / taken)
+        lengths.append(count)
     pairs = list(zip(contenders, lengths, strict=True))
     rounds = [[size * n / seconds(sweeps, n) for (sweeps, size), n in pairs] for _ in range(ROUNDS)]
     return np.median(rounds, axis=0) / 1e9
@@ -116,9 +116,19 @@ def against_thrml() -> None:
     settings = [(chains, keys) for chains in (256, 4096) for keys in ("threefry2x32", "philox4x32")]
     others = [(peers.thrml(model, 0.4, *setting), model.sites * setting[0]) for setting in settings]
     bare, nested, *peer = rates(ours(model, 0.4, 4096), inside_jit(model, 0.4, 4096), *others)
-    header("32x32", "jaxmc", "thrml", "Ratio")
+    same, best = max(peer[2:]), max(peer)
+    header(
+        "32x32, 4,096 chains", "jaxmc", "thrml, 4,096 chains", "Ratio", "thrml at its best", "Ratio"
+    )
     for name, rate in ("`sample`", bare), ("`sample` inside a plain `jax.jit`", nested):
-        row(name, f"{rate:.3g}", f"{max(peer):.3f}", f"{rate / max(peer):.0f}x")
+        row(
+            name,
+            f"{rate:.3g}",
+            f"{same:.3f}",
+            f"{rate / same:.0f}x",
+            f"{best:.3f}",
+            f"{rate / best:.0f}x",
+        )
 
 
 def fresh_process(arguments: Sequence[str]) -> str:
@@ -149,7 +159,7 @@ def building_and_memory() -> None:
     key, kernel = jax.random.key(0), ising.heat_bath(ising.lattice((256, 256)), 0.4)
     process = psutil.Process()
     jaxmc.sample(key, kernel, chains=32_768, steps=0)
-    for steps in 1, 20:
+    for steps in 20, 200:
         before = process.memory_info().rss
         run = jaxmc.sample(key, kernel, chains=32_768, steps=steps, progress=False)
         bits = 8 * (process.memory_info().rss - before) / 2**31

@@ -32,7 +32,7 @@ def test_probabilities_are_right_and_rise_with_the_level(x64):
 
 @pytree
 class Rigged:
-    """Noise that gives every chain one chosen 42-bit uniform, in the form that each method reads."""
+    """Noise that gives every chain one chosen 42-bit uniform, as each method reads it."""
 
     head: jax.Array
     tail: jax.Array
