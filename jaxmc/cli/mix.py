@@ -1,7 +1,6 @@
 """`jaxmc mix`: how many steps until a chain has mixed."""
 
 import json
-import math
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +14,13 @@ from jaxmc.cli import figures
 app = typer.Typer(help="Bound a chain's mixing time from both sides.")
 
 _DEFAULT_BETA = 0.4
+
+
+def _count(text: str) -> int:
+    """A whole number, which may be written as 1e6."""
+    if not float(text).is_integer():
+        raise typer.BadParameter(f"{text} is not a whole number")
+    return int(float(text))
 
 
 @app.callback(invoke_without_command=True)
@@ -32,10 +38,14 @@ def ising(
     ] = None,
     temperature: Annotated[float | None, Option(help="1 / beta, in units of J.")] = None,
     field: Annotated[float, Option(help="Uniform field h, in units of J.")] = 0.0,
-    chains: Annotated[int, Option(help="Independent pairs of coupled chains.")] = 4096,
+    chains: Annotated[
+        int, Option(parser=_count, metavar="<int>", help="Independent pairs of coupled chains.")
+    ] = 4096,
     eps: Annotated[float, Option(help="The total variation that counts as mixed.")] = 0.25,
     confidence: Annotated[float, Option(help="Chance that the interval is right.")] = 0.95,
-    max_steps: Annotated[int, Option(help="Give up after this many sweeps.")] = 10_000,
+    max_steps: Annotated[
+        int, Option(parser=_count, metavar="<int>", help="Give up after this many sweeps.")
+    ] = 10_000,
     seed: Annotated[int, Option(help="Fixes all the randomness.")] = 0,
     as_json: Annotated[bool, Option("--json", help="Print the whole result as JSON.")] = False,
     plot: Annotated[
@@ -81,6 +91,6 @@ def _beta(beta: float | None, temperature: float | None) -> float:
         return _DEFAULT_BETA if beta is None else beta
     if beta is not None:
         raise ValueError("give --beta or --temperature, not both")
-    if not temperature > 0 or math.isinf(1 / temperature):
+    if not temperature > 0:
         raise ValueError(f"--temperature must be above 0; got {temperature:g}")
     return 1 / temperature

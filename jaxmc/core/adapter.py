@@ -1,15 +1,18 @@
 """A kernel from a user's function that moves one chain."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from jaxmc.core.functions import user_function
 from jaxmc.core.kernel import Faults, Kernel, Position, any_per_chain
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import as_pytree, pytree
+from jaxmc.core.trees import pytree
 
 _State = tuple[Position, Array]  # positions, and whether each has ever held a NaN
 
@@ -27,7 +30,7 @@ def from_step(step: Callable[[Array, Position], Position]) -> Kernel:
     """
     if not callable(step):
         raise TypeError(f"step must be a function of (key, position); got {type(step).__name__}")
-    return FromStep(as_pytree(step))
+    return FromStep(user_function(step))
 
 
 @pytree
@@ -37,9 +40,11 @@ class FromStep(Kernel):
     move: Callable[[Array, Position], Position]
 
     def init(self, positions: Position) -> _State:
-        # A start typed as 0 must not round the positions of a real-valued chain.
-        moved = jax.eval_shape(lambda: self._move_all(_any_noise(), positions))
-        positions = jax.tree.map(_widen, positions, moved)
+        # A start typed as 0 must not round the positions of a real-valued chain. One entry's new
+        # type may widen another's in the step after.
+        types = None
+        while types != (types := jax.tree.map(jnp.result_type, positions)):
+            positions = jax.tree.map(_widen, positions, self._next_types(positions))
         return positions, _has_nan(positions)
 
     def step(self, noise: Noise, state: _State) -> tuple[_State, dict[str, Array]]:
@@ -55,6 +60,17 @@ class FromStep(Kernel):
 
     def faults(self, state: _State) -> Faults:
         return {"step returned NaN": state[1]}
+
+    def _next_types(self, positions: Position) -> Position:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "scatter inputs have incompatible types")
+            try:
+                return jax.eval_shape(lambda: self._move_all(_any_noise(), positions))
+            except FutureWarning as rounding:
+                raise ValueError(
+                    "step writes values into an array whose type can't hold them; if that is the "
+                    "position, write the start as floats, such as [0.0, 0.0]"
+                ) from rounding
 
     def _move_all(self, noise: Noise, positions: Position) -> Position:
         chains = len(jax.tree.leaves(positions)[0])
@@ -75,7 +91,12 @@ def _any_noise() -> Noise:
 
 
 def _widen(array: Array, other: Any) -> Array:
-    return array.astype(jnp.result_type(array, other.dtype))
+    common = jnp.result_type(array, other.dtype)
+    if jnp.issubdtype(common, jnp.integer) and not all(
+        np.can_cast(x.dtype, common) for x in (array, other)
+    ):
+        raise ValueError(f"step turns {array.dtype} into {other.dtype}: give the start that type")
+    return array.astype(common)
 
 
 def _has_nan(positions: Position) -> Array:

@@ -40,13 +40,18 @@ def fraction(name: str, value: Any) -> float:
 
 def numbers(name: str, value: Any, *, scalar: bool = False) -> Any:
     """Finite real numbers, as a float64 NumPy array. A traced value has only its shape checked."""
-    array = value if is_traced(value) else np.asarray(value)
+    try:
+        array = jnp.asarray(value) if is_traced(value) else np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
     if scalar and array.ndim:
         raise ValueError(f"{name} must be one number; got shape {array.shape}")
     if is_traced(array):
         return array
     if array.dtype.kind not in "iuf":
-        raise TypeError(f"{name} must be a real number; got {value!r:.60}")
+        raise TypeError(
+            f"{name} must be a real number, or a list or array of them; got {value!r:.60}"
+        )
     array = array.astype(np.float64)
     wrong = array[~(np.abs(array) <= MAX_MAGNITUDE)]
     if wrong.size:

@@ -101,3 +101,24 @@ def check_kernel(kernel: Any) -> None:
         )
     if any(leaf is kernel for leaf in jax.tree.leaves(kernel)):
         raise TypeError(f"{type(kernel).__name__} must be decorated with jaxmc.core.pytree")
+
+
+def check_step(state: State, result: Any) -> dict[str, Any]:
+    """Check the shapes that `step` returns for a state, and give those of its info."""
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+        raise TypeError("a kernel's step must return (state, info), where info is a dict")
+    before, after = (
+        jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", s) for s in (state, result[0])
+    )
+    if jax.tree.flatten(before) != jax.tree.flatten(after):
+        raise ValueError(f"a kernel's step must keep the type of the state, {before}; got {after}")
+    return result[1]
+
+
+def check_per_chain(what: str, values: list[Any], chains: int) -> None:
+    for value in values:
+        if {x.shape[:1] for x in jax.tree.leaves(value)} != {(chains,)}:
+            shapes = jax.tree.map(lambda x: x.shape, value)
+            raise ValueError(
+                f"{what} must have a value for each of {chains:,} chains; got {shapes}"
+            )

@@ -2,13 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, NoReturn, Self, TypeAlias
 
 import jax
 from jax import Array
+from jax.tree_util import Partial
 
+from jaxmc.core.functions import user_function
 from jaxmc.core.kernel import Kernel, Position, State
-from jaxmc.core.trees import as_pytree, pytree
+from jaxmc.core.trees import pytree
 
 Reading: TypeAlias = Callable[[Any, State], Any]
 
@@ -31,11 +33,20 @@ class Observer:
         With `combine`, it is of `combine(kernel, *readings)`. A reading that several observers
         share is taken once.
         """
-        return cls(tuple(map(as_pytree, reads)), as_pytree(combine or _only))
+        *parts, last = (
+            f if isinstance(f, Partial) else Partial(f) for f in (*reads, combine or _only)
+        )
+        return cls(tuple(parts), last)
+
+    def __call__(self, position: Position) -> NoReturn:
+        raise TypeError(
+            "an observer reads a kernel's state, not a position: put it in observe as it is, or "
+            "with .map(f). For the energy of given spins, use model.energy"
+        )
 
     def map(self, function: Callable[[Any], Any]) -> Self:
         """The observer of `function(value)`, for one chain's value: `energy.map(jnp.square)`."""
-        return dataclasses.replace(self, transforms=(*self.transforms, as_pytree(function)))
+        return dataclasses.replace(self, transforms=(*self.transforms, user_function(function)))
 
 
 def _only(kernel: Kernel, reading: Any) -> Any:
@@ -53,7 +64,7 @@ def as_observable(name: str, observable: Any) -> Observable:
         return observable
     if not callable(observable):
         raise TypeError(f"{name} must be a function of a position; got {type(observable).__name__}")
-    return as_pytree(observable)
+    return user_function(observable)
 
 
 def measure(kernel: Kernel, state: State, observables: list[Observable]) -> list[Array]:

@@ -10,7 +10,8 @@ from jax import Array, lax
 
 from jaxmc.core import memory
 from jaxmc.core.faults import raise_faults
-from jaxmc.core.kernel import Faults, Kernel, State
+from jaxmc.core.functions import refreshed
+from jaxmc.core.kernel import Faults, Kernel, State, check_per_chain, check_step
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, measure
 from jaxmc.core.progress import Bar
@@ -24,6 +25,9 @@ _LONGEST_CHUNK = 2**30  # loop counters are int32
 
 class Origin(Protocol):
     """A pytree that builds the first state, and tells which chains it is wrong for."""
+
+    @property
+    def chains(self) -> int: ...
 
     def build(self, kernel: Any, noise: Noise) -> tuple[State, Faults]: ...
 
@@ -46,10 +50,13 @@ class Carry:
     info: Tally
 
 
+@jax.jit
 def _begin(kernel: Kernel, plan: Plan, origin: Origin, noise: Noise) -> tuple[Carry, Faults]:
     state, faults = origin.build(kernel, noise)
     values = jax.eval_shape(measure, kernel, state, plan.observables)
-    _, info = jax.eval_shape(_step, kernel, noise, state)
+    info = check_step(state, jax.eval_shape(_step, kernel, noise, state))
+    check_per_chain("an observable", values, origin.chains)
+    check_per_chain("each entry of a step's info", list(info.values()), origin.chains)
     return Carry(noise, state, Tally.empty(values, plan.keep), Tally.empty(info, None)), faults
 
 
@@ -78,14 +85,13 @@ def _advance(kernel: Kernel, plan: Plan, carry: Carry, counts: Array) -> tuple[C
     return carry, kernel.faults(carry.state)
 
 
-_compiled_begin = tuned_jit(_begin)
 _compiled_advance = tuned_jit(_advance)
 _compiled_advance_in_place = tuned_jit(_advance, donate_argnames="carry")
 _NO_STEPS = np.zeros(3, np.int32)
 
 
 def _dry_run(kernel: Kernel, plan: Plan, origin: Origin, noise: Noise) -> Carry:
-    carry, _ = _compiled_begin()(kernel, plan, origin, noise)
+    carry, _ = _begin(kernel, plan, origin, noise)
     return _compiled_advance()(kernel, plan, carry, _NO_STEPS)[0]
 
 
@@ -108,9 +114,9 @@ class Runner:
         first_draw: int = 1,
         thin: int = 1,
     ) -> None:
-        self.kernel, self.steps = kernel, 0
-        self._plan, self._first_draw, self._thin = plan or Plan([], None), first_draw, thin
-        begin, inputs = _compiled_begin(), (kernel, self._plan, origin, noise)
+        kernel, origin, self._plan = refreshed((kernel, origin, plan or Plan([], None)))
+        self.kernel, self.steps, self._first_draw, self._thin = kernel, 0, first_draw, thin
+        inputs = kernel, self._plan, origin, noise
         program, carry = jax.make_jaxpr(_dry_run, return_shape=True)(*inputs)
         self.traced = is_traced((inputs, program.consts))  # a user's function may close over one
         self._advance = _compiled_advance() if self.traced else _compiled_advance_in_place()
@@ -120,10 +126,10 @@ class Runner:
         self._bytes = memory.size_of((carry, kept))
         self._remedy = "use fewer chains, or " + ("keep fewer draws" if kept else "a smaller model")
         memory.require(self._bytes, memory.free_on_device(), "this run", self._remedy)
-        self.require_room(begin, *inputs)
+        self.require_room(_begin, *inputs)
         self.require_room(self._advance, kernel, self._plan, carry, _NO_STEPS)
 
-        self.carry, self.faults = begin(*inputs)
+        self.carry, self.faults = _begin(*inputs)
         raise_faults(self.faults)
         self._take(0)  # faults of the kernel itself
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from jaxmc.core.checks import MAX_CHAINS, whole
 from jaxmc.core.faults import raise_faults
+from jaxmc.core.functions import user_function
 from jaxmc.core.kernel import Faults, Kernel, Position, State
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import as_pytree, is_traced, pytree, static
+from jaxmc.core.trees import is_traced, pytree, static
 
 DEFAULT_CHAINS = 4096
 _START_NOISE = 0
@@ -65,7 +66,7 @@ def resolve_start(start: Any, starts: Position, chains: int | None) -> Start:
     if start is None or isinstance(start, str):
         return Start(None, "name", chains, start)
     if callable(start):
-        return Start(as_pytree(start), "function", chains)
+        return Start(user_function(start), "function", chains)
     return Start(_as_arrays("start", start), "position", chains)
 
 

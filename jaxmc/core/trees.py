@@ -1,11 +1,11 @@
 """Immutable dataclasses that JAX can flatten."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, TypeVar, dataclass_transform
 
 import jax
-from jax.tree_util import GetAttrKey, Partial
+from jax.tree_util import GetAttrKey
 
 T = TypeVar("T")
 
@@ -42,11 +42,6 @@ def pytree(cls: type[T]) -> type[T]:
     # that has the same fields.
     jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
     return cls
-
-
-def as_pytree(function: Callable[..., Any]) -> Partial:
-    """A function that can be an argument of compiled code. A `Partial` keeps its data as leaves."""
-    return function if isinstance(function, Partial) else Partial(function)
 
 
 def is_traced(tree: Any) -> bool:

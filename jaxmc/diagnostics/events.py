@@ -44,8 +44,15 @@ class Events:
         """Add the next time. `last` says that the step budget ends here."""
         if np.isnan(values).any():
             raise ValueError("a statistic is NaN in some chain")
-        if np.any(values[0, BOTTOM] > values[0, TOP]):
-            raise ValueError("the kernel is not monotone: the bottom chain rose above the top one")
+        if np.any((values[0] < values[0, BOTTOM]) | (values[0] > values[0, TOP])):
+            raise ValueError(
+                "a chain's height is outside those of the bottom and top chains: "
+                + (
+                    "the kernel is not monotone"
+                    if self._levels
+                    else "the start is outside the kernel's order"
+                )
+            )
         signed = np.concatenate([values, -values])
         levels = _levels(signed[..., : self._training])
         self._levels.append(levels)

@@ -10,7 +10,7 @@ from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Runner
 from jaxmc.core.sampling import require_positions, unpack
 from jaxmc.core.starts import DEFAULT_CHAINS
-from jaxmc.diagnostics.sandwich import MAX_STEPS, Extremes, Sandwich, order_of
+from jaxmc.diagnostics.sandwich import MAX_COUPLED_STEPS, Extremes, Sandwich, order_of
 
 
 def exact_samples(
@@ -39,7 +39,7 @@ def exact_samples(
     """
     noise = Noise.from_key(key)
     origin = Extremes.of(order_of(kernel, noise, "exact_samples"), chains)
-    max_steps = whole("max_steps", max_steps, 1, MAX_STEPS)
+    max_steps = whole("max_steps", max_steps, 1, MAX_COUPLED_STEPS)
     sandwich, horizon = Sandwich(kernel), 1
     while True:
         runner = Runner(sandwich, origin, noise.at(-horizon))

@@ -51,16 +51,21 @@ class Mixing:
 
     def t_mix_at(self, eps: float) -> tuple[int, float]:
         """The interval for another eps, from the same run."""
-        eps = fraction("eps", eps)
+        low, high = self._crossings(fraction("eps", eps))
+        return low, high if low <= high else math.inf
+
+    def _crossings(self, eps: float) -> tuple[int, float]:
         unmixed, mixed = self.steps[self.lower > eps], self.steps[self.upper <= eps]
-        return int(unmixed[-1]) + 1 if unmixed.size else 0, int(
-            mixed[0]
-        ) if mixed.size else math.inf
+        low = int(unmixed[-1]) + 1 if unmixed.size else 0
+        return low, int(mixed[0]) if mixed.size else math.inf
 
     @property
     def reason(self) -> str | None:
         """Why `t_mix` has no upper end, if it has none."""
-        if math.isfinite(self.t_mix[1]):
+        low, high = self._crossings(self.eps)
+        if low > high:
+            return "the two bounds contradict each other, so the kernel may not be monotone"
+        if math.isfinite(high):
             return None
         needed = trials_needed(self.eps, (1 - self.confidence) / 2)
         apart = np.count_nonzero(np.isinf(self.meeting_times))

@@ -17,7 +17,7 @@ from jaxmc.core.starts import Start, resolve_start
 from jaxmc.core.trees import is_traced, pytree
 
 BOTTOM, TOP, GIVEN = range(3)
-MAX_STEPS = 2**30
+MAX_COUPLED_STEPS = 2**30
 
 
 @pytree

@@ -1,6 +1,6 @@
 """The mixing study: run the sandwich, and turn what it shows into bounds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,6 +9,7 @@ from jax import Array
 
 from jaxmc.core import memory
 from jaxmc.core.checks import fraction, whole
+from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Kernel, State
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, as_observable, measure
@@ -19,7 +20,7 @@ from jaxmc.core.xla import tuned_jit
 from jaxmc.diagnostics.binomial import upper_limit
 from jaxmc.diagnostics.events import Events
 from jaxmc.diagnostics.result import WORST_CASE, Mixing
-from jaxmc.diagnostics.sandwich import MAX_STEPS, Extremes, Sandwich, order_of
+from jaxmc.diagnostics.sandwich import MAX_COUPLED_STEPS, Extremes, Sandwich, order_of
 
 _RESOLUTION = 128  # the band is given at times at most one part in this many apart
 _HOST_BYTES = 48  # per value, while events are counted
@@ -63,18 +64,18 @@ def mixing(
     """
     noise = Noise.from_key(key)
     eps, confidence = fraction("eps", eps), fraction("confidence", confidence)
-    max_steps = whole("max_steps", max_steps, 1, MAX_STEPS)
+    max_steps = whole("max_steps", max_steps, 1, MAX_COUPLED_STEPS)
     order = order_of(kernel, noise, "mixing")
     given = None if start is None else resolve_start(start, None, chains)
     origin = Extremes.of(order, chains, given)
     # From the extremes it is the height that is slowest to settle; from elsewhere it may not be.
     offered = (order.height, *(kernel.statistics() if given else ()), *_listed(statistics))
-    observables = [as_observable("each statistic", statistic) for statistic in offered]
+    observables = refreshed([as_observable("each statistic", statistic) for statistic in offered])
     needed = _HOST_BYTES * len(observables) * len(origin.starts) * origin.chains
     memory.require(needed, memory.free_on_host(), "this study", "use fewer chains")
 
     runner, events, steps = Runner(Sandwich(kernel), origin, noise), Events(origin.chains), []
-    measure_copies = _compiled_measure()
+    kernel, measure_copies = refreshed(kernel), _compiled_measure()
     runner.require_room(measure_copies, kernel, runner.carry.state.states, observables)
     with Bar("coupling", max_steps, progress) as bar:
         for time in _times(max_steps):
@@ -115,16 +116,12 @@ def _times(max_steps: int) -> Iterator[int]:
     yield max_steps
 
 
-def _listed(statistics: Any) -> Sequence[Any]:
+def _listed(statistics: Any) -> Iterable[Any]:
+    if statistics is None:
+        return []
     if isinstance(statistics, Mapping):
-        return list(statistics.values())
-    return (
-        ()
-        if statistics is None
-        else statistics
-        if isinstance(statistics, Sequence)
-        else [statistics]
-    )
+        return statistics.values()
+    return statistics if isinstance(statistics, Iterable) else [statistics]
 
 
 def _measure_copies(kernel: Kernel, states: State, observables: list[Observable]) -> list[Array]:

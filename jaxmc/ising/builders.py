@@ -21,7 +21,7 @@ MAX_DIM = 32
 
 
 def lattice(
-    shape: int | Sequence[int],
+    shape: Sequence[int],
     coupling: Any = 1.0,
     field: Any = 0.0,
     periodic: bool | Sequence[bool] = True,
@@ -38,9 +38,12 @@ def lattice(
     >>> lattice((32, 32))
     Ising model: 32x32 torus, J = 1, h = 0
     """
-    listed: Any = shape if np.ndim(shape) else [shape]
-    whole("the number of dimensions", len(listed), 1, MAX_DIM)
-    sides = tuple(whole("each side of the lattice", side, 1, MAX_SITES) for side in listed)
+    if np.ndim(shape) != 1:
+        raise TypeError(
+            f"shape must list the sides, such as (32, 32), or (32,) for a ring; got {shape!r}"
+        )
+    whole("the number of dimensions", len(shape), 1, MAX_DIM)
+    sides = tuple(whole("each side of the lattice", side, 1, MAX_SITES) for side in shape)
     if np.asarray(periodic).dtype != bool or np.shape(periodic) not in ((), (len(sides),)):
         raise ValueError(f"periodic must be True or False, or one per axis; got {periodic!r}")
     wraps = np.broadcast_to(periodic, len(sides))

@@ -16,8 +16,6 @@ def two_sides(sites: int, edges: np.ndarray, crossing: np.ndarray) -> np.ndarray
 
     The lowest site of each component is on side False.
     """
-    if not crossing.any():
-        return np.zeros(sites, bool)
     from scipy.sparse import coo_array, csgraph
 
     # Node 2u + s claims that site u is on side s, and each edge ties claims that imply each other.
@@ -28,6 +26,16 @@ def two_sides(sites: int, edges: np.ndarray, crossing: np.ndarray) -> np.ndarray
     _, first_claim = np.unique(component, return_index=True)
     no, yes = first_claim[component].reshape(sites, 2).T
     return None if np.any(no == yes) else yes < no
+
+
+def gauge(sites: int, edges: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
+    """Which spins to flip so that no pair of sites has a negative total weight, if that can be."""
+    if np.all(weights >= 0):
+        return np.zeros(sites, bool)
+    pairs, pair_of = np.unique(np.sort(edges, axis=1) @ np.array([sites, 1]), return_inverse=True)
+    totals = np.bincount(pair_of, weights)
+    bonds = np.column_stack(np.divmod(pairs[totals != 0], sites))
+    return two_sides(sites, bonds, totals[totals != 0] < 0)
 
 
 def color(sites: int, edges: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observer
 from jaxmc.core.trees import pytree
 from jaxmc.ising import observables
-from jaxmc.ising.graphs import two_sides
+from jaxmc.ising.graphs import gauge
 from jaxmc.ising.model import Model, not_spins
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.sweep import sweep
@@ -37,9 +37,7 @@ def heat_bath(model: Model, beta: Any) -> "HeatBath":
         raise TypeError(
             f"model must come from ising.lattice or ising.graph; got {type(model).__name__}"
         )
-    reach = max(group.width for group in model.layout.groups)
-    beta = parameter("beta", beta, least=0)
-    return HeatBath(model, thresholds(beta, model.coupling, model.field, reach))
+    return HeatBath(model, parameter("beta", beta, least=0))
 
 
 @pytree
@@ -47,11 +45,15 @@ class HeatBath(Kernel):
     """Build one with `heat_bath`."""
 
     model: Model
-    table: Thresholds
+    beta: Array
 
     @property
-    def beta(self) -> Array:
-        return self.table.beta
+    def table(self) -> Thresholds:
+        """Derived where it is used, so it can't go stale. XLA moves it out of the runner's loop."""
+        if jnp.ndim(self.beta) or self.model.field.ndim:
+            raise ValueError("this is a batch of kernels from vmap: call sample inside the vmap")
+        reach = max(group.width for group in self.model.layout.groups)
+        return thresholds(self.beta, self.model.coupling, self.model.field, reach)
 
     def step(self, noise: Noise, state: Packed) -> tuple[Packed, dict[str, Array]]:
         return sweep(noise, self.table, self.model.layout, state), {}
@@ -97,8 +99,7 @@ class HeatBath(Kernel):
         """The order in which the top satisfies every bond: all up, for a ferromagnet."""
         model = self.model
         weights = np.asarray(model.signs) * np.sign(float(model.coupling))
-        bonds = weights != 0
-        flipped = two_sides(model.sites, np.asarray(model.edges)[bonds], weights[bonds] < 0)
+        flipped = gauge(model.sites, np.asarray(model.edges), weights)
         if flipped is None:
             raise ValueError(
                 "mixing bounds and exact samples need a monotone kernel, and this model is "

@@ -37,7 +37,7 @@ def test_the_main_job_in_a_fresh_process():
 
 def test_every_option_reaches_the_library(command):
     status, out, err = command(
-        "mix ising --size 3 --dim 3 --temperature 4 --field -0.5 --chains 1000 --eps 0.1 "
+        "mix ising --size 3 --dim 3 --temperature 4 --field -0.5 --chains 1e3 --eps 0.1 "
         "--confidence 0.99 --max-steps 20 --seed 7 --json"
     )
     kernel = ising.heat_bath(ising.lattice((3, 3, 3), field=-0.5), 0.25)
@@ -49,6 +49,12 @@ def test_every_option_reaches_the_library(command):
         json.loads(out)
         == {"shape": [3, 3, 3], "beta": 0.25, "field": -0.5, "seed": 7} | mix.to_dict()
     )
+
+
+def test_the_defaults_are_the_librarys(command):
+    printed = json.loads(command("mix ising --size 2 --json")[1])
+    mix = jaxmc.mixing(jax.random.key(0), ising.heat_bath(ising.lattice((2, 2)), 0.4))
+    assert printed == printed | mix.to_dict()
 
 
 def test_no_upper_end(command):
@@ -76,6 +82,8 @@ def test_edge_cases_print_and_plot(command, tmp_path, options):
         ("--temperature 0", "--temperature must be above 0"),
         ("--temperature nan", "--temperature must be above 0"),
         ("--chains 0", "chains must be at least 1"),
+        ("--chains 2.5", "not a whole number"),
+        ("--max-steps many", "--max-steps"),
         ("--size 0", "--size must be at least 1"),
         ("--size big", "--size"),
         ("--size 100000", "number of sites"),

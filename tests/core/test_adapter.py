@@ -46,3 +46,19 @@ def test_nan_names_the_chain_even_if_it_heals(key):
     assert np.isnan(faulty.mean["x"])
     assert "fault: step returned NaN" in repr(faulty)
     assert run(jnp.ones(3)).mean["x"] == 1
+
+
+def test_widening_spreads_through_a_pytree(key):
+    kernel = jaxmc.from_step(lambda key, pair: (pair[0] + 0.25, pair[0]))
+    assert jaxmc.sample(key, kernel, (0, 0), steps=3).final[1][0] == 0.5
+
+
+@pytest.mark.quick
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_values_that_the_start_cannot_hold_are_refused(key):
+    writing = jaxmc.from_step(lambda key, x: x.at[0].set(jax.random.normal(key)))
+    for _ in range(2):
+        with pytest.raises(ValueError, match="write the start as floats"):
+            jaxmc.sample(key, writing, [0, 0])
+    with pytest.raises(ValueError, match="int32 into uint32"):
+        jaxmc.sample(key, jaxmc.from_step(lambda key, x: jax.random.bits(key)), 0)

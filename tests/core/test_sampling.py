@@ -166,6 +166,7 @@ def test_progress_goes_to_stderr_and_only_when_wanted(key, capsys, monkeypatch):
         ({"steps": 3, "thin": 5, "observe": X}, ValueError, "nothing would be observed"),
         ({"observe": identity}, TypeError, "observe must map names"),
         ({"observe": {"x": 1}}, TypeError, r"observe\['x'\] must be a function"),
+        ({"observe": {"x": lambda x: None}}, ValueError, "an observable must have a value"),
         ({"starts": [1, 2]}, ValueError, "not both"),
         ({"start": None, "starts": [1, 2], "chains": 3}, ValueError, "starts holds 2"),
         ({"start": None, "starts": 1}, ValueError, "leading axis"),
@@ -199,3 +200,21 @@ def test_temporary_arrays_count_towards_memory(key, monkeypatch):
     jaxmc.sample(key, Counter(), 0, steps=1, observe=X)
     with pytest.raises(MemoryError, match="fewer chains"):
         jaxmc.sample(key, Counter(), 0, steps=1, observe=median)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda x: x, r"must return \(state, info\)"),
+        (lambda x: (x + 0.5, {}), r"keep the type of the state, int32\[4096\]; got float32"),
+        (lambda x: (x, {"rate": x.mean()}), "info must have a value for each of 4,096 chains"),
+    ],
+)
+def test_a_kernel_that_breaks_the_protocol_is_told_how(key, step, message):
+    @pytree
+    class Broken(Kernel):
+        def step(self, noise, state):
+            return step(state)
+
+    with pytest.raises((TypeError, ValueError), match=message):
+        jaxmc.sample(key, Broken(), 0, steps=10**12)

@@ -12,7 +12,8 @@ from tests.exact import FALSE_ALARM, Enumerated, index_of, p_value
     [
         pytest.param(lambda: ising.lattice((3, 3), field=0.1), marks=pytest.mark.quick),
         lambda: ising.lattice((2, 4), -1.0, 0.8, periodic=False),
-        lambda: ising.lattice(5, [1, -1, 1, 1, -1], -0.4),
+        lambda: ising.lattice((5,), [1, -1, 1, 1, -1], -0.4),
+        lambda: ising.graph([(0, 1), (1, 0), (1, 2), (0, 2)], [1, -1, -1, 1], 0.2),
     ],
 )
 def test_samples_follow_the_boltzmann_law(key, build):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import math
 
@@ -113,7 +114,7 @@ def test_a_chain_that_does_not_mix_gets_no_upper_end(key):
 
 @pytest.mark.parametrize("chains", [1, 2, 12])
 def test_too_few_chains_say_how_many_it_takes(key, chains):
-    mix = jaxmc.mixing(key, ising.heat_bath(ising.lattice(4), 0.2), chains=chains)
+    mix = jaxmc.mixing(key, ising.heat_bath(ising.lattice((4,)), 0.2), chains=chains)
     assert mix.t_mix[1] == math.inf
     assert "at least 13 chains" in mix.reason
 
@@ -143,6 +144,7 @@ class Reflecting(Walk):
         ({"eps": 0}, ValueError, "eps must be strictly between"),
         ({"confidence": 95}, ValueError, "confidence must be strictly between"),
         ({"chains": 0}, ValueError, "chains must be at least 1"),
+        ({"start": 200}, ValueError, "start is outside"),
         ({"max_steps": 0}, ValueError, "max_steps must be at least 1"),
         ({"statistics": [lambda x: jnp.stack([x, x])]}, ValueError, "one number per chain"),
         ({"statistics": [lambda x: jnp.log(x - 1.0)]}, ValueError, "statistic is NaN"),
@@ -155,9 +157,16 @@ def test_bad_input(key, options, error, message):
         jaxmc.mixing(key, **{"kernel": Walk(0.5, top=3)} | options)
 
 
+def test_bounds_that_contradict_each_other_give_no_upper_end(key):
+    honest = jaxmc.mixing(key, Walk(0.5, top=3))
+    mix = dataclasses.replace(honest, lower=np.full_like(honest.lower, 0.9))
+    assert mix.t_mix[1] == math.inf
+    assert "contradict" in mix.reason
+
+
 def test_a_frustrated_model_is_refused(key):
     with pytest.raises(ValueError, match="frustrated"):
-        jaxmc.mixing(key, ising.heat_bath(ising.lattice(5, coupling=-1), 0.4))
+        jaxmc.mixing(key, ising.heat_bath(ising.lattice((5,), coupling=-1), 0.4))
 
 
 def test_it_cannot_be_traced(key):

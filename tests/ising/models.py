@@ -29,10 +29,10 @@ SMALL = {
     "2x2x3 antiferromagnet": lambda field: ising.lattice(
         (2, 2, 3), -0.5, field, (False, True, True)
     ),
-    "ring of 5": lambda field: ising.lattice(5, field=field),
+    "ring of 5": lambda field: ising.lattice((5,), field=field),
     "one site": lambda field: ising.lattice((1, 1), field=field),
     "+-J graph with a lone site": lambda field: glass(random_edges(9, 20), field, sites=10),
-    "diluted ring": lambda field: ising.lattice(6, [1, 0, -1, 1, 0, 1], field),
+    "diluted ring": lambda field: ising.lattice((6,), [1, 0, -1, 1, 0, 1], field),
     # Repeated edges give degrees of 12, 20 and 70 on few enough sites to enumerate.
     "degree 12": lambda field: ising.graph(COMPLETE_5 * 3, 0.1, field),
     "degree 20": lambda field: ising.graph(COMPLETE_5 * 5, 0.1 * signs(50), field),

@@ -119,7 +119,7 @@ def test_chains_that_share_a_word_are_uncorrelated(key, name):
 
 def test_sharing_one_uniform_fails_that_test(key):
     kernel = ising.heat_bath(SMALL["4x4 torus"](0.0), 0.4)
-    assert p_value_of_independence(key, MultiSpinCoded(kernel.model, kernel.table)) < FALSE_ALARM
+    assert p_value_of_independence(key, MultiSpinCoded(kernel.model, kernel.beta)) < FALSE_ALARM
 
 
 @pytest.mark.parametrize(
@@ -261,3 +261,21 @@ def test_bad_input_under_jit(key):
         assert any(flags.any() for flags in result.faults.values()) == faulty
     with pytest.raises(ValueError, match="other than"):
         jax.jit(lambda beta: run(beta, 0 * up))(0.4)
+
+
+def test_a_derivative_is_refused_rather_than_zero(key):
+    def mean_spin(beta, field):
+        kernel = ising.heat_bath(ising.lattice((4, 4), field=field), beta)
+        return jaxmc.sample(key, kernel, steps=2, observe=BOTH).mean["m"]
+
+    for derivative in jax.grad(mean_spin), jax.jit(jax.grad(mean_spin)), jax.jacfwd(mean_spin, 1):
+        with pytest.raises(TypeError, match="can't be differentiated"):
+            derivative(0.3, 0.1)
+    scaled = jax.grad(lambda beta: beta * mean_spin(jax.lax.stop_gradient(beta), 0.1))
+    assert scaled(0.3) == pytest.approx(float(mean_spin(0.3, 0.1)))
+
+
+def test_replacing_a_field_of_the_kernel_takes_effect(key):
+    kernel = ising.heat_bath(ising.lattice((4, 4)), 0.0)
+    pulled = dataclasses.replace(kernel, model=ising.lattice((4, 4), field=9), beta=50)
+    assert np.all(jaxmc.sample(key, pulled, steps=1).final == 1)

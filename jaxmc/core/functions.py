@@ -1,0 +1,111 @@
+"""Users' functions as arguments of compiled code, without ever running an outdated compilation.
+
+JAX knows a function by its identity, and freezes the globals and attributes that it reads when it
+is first traced. A user who sets `mu = 5` and samples again never asked for that. So before each
+run a function is traced once more, which is cheap, and compiled again if it has changed.
+"""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from types import MethodType
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from jaxmc.core.trees import is_traced, pytree, static
+
+T = TypeVar("T")
+
+_MOST_SIGNATURES = 16  # beyond this, compiling afresh is cheaper than checking them all
+
+
+class _Version:
+    """A function, and what it computed for each kind of argument. Equal only to itself."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._seen: dict[Hashable, Hashable] = {}
+
+    def note(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        leaves, structure = jax.tree.flatten((args, kwargs))
+        signature = structure, tuple(map(_type_of, leaves))
+        if signature not in self._seen:
+            self._seen[signature] = self._fingerprint(signature)
+
+    def is_current(self) -> bool:
+        try:
+            return len(self._seen) <= _MOST_SIGNATURES and all(
+                self._fingerprint(signature) == known for signature, known in self._seen.items()
+            )
+        except Exception:  # it no longer takes arguments that it once took
+            return False
+
+    def _fingerprint(self, signature: Any) -> Hashable:
+        # A new lambda, so that JAX can't answer from its cache.
+        trace = jax.make_jaxpr(
+            lambda args, kwargs: self.function(*args, **kwargs), return_shape=True
+        )
+        program, result = trace(*jax.tree.unflatten(*signature))
+        return str(program), jax.tree.structure(result), tuple(map(_digest, program.consts))
+
+
+def _type_of(value: Any) -> jax.ShapeDtypeStruct:
+    kind = jax.typeof(value)
+    return jax.ShapeDtypeStruct(kind.shape, kind.dtype, weak_type=kind.weak_type)
+
+
+def _digest(constant: Any) -> Hashable:
+    if is_traced(constant):
+        return object()
+    if jnp.issubdtype(constant.dtype, jax.dtypes.prng_key):
+        with jax.ensure_compile_time_eval():
+            constant = jax.random.key_data(constant)
+    return hashlib.sha256(np.asarray(constant).tobytes()).digest()
+
+
+@pytree
+class UserFunction:
+    """A callable pytree. What a `Partial` had bound stays data, so new values don't recompile."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    version: _Version = static()
+
+    def __call__(self, *more: Any) -> Any:
+        result = self.version.function(*self.args, *more, **self.kwargs)
+        self.version.note((*self.args, *more), self.kwargs)
+        return result
+
+
+def user_function(function: Callable[..., Any]) -> UserFunction:
+    """Wrap a function. Pass whatever holds it through `refreshed` before each run."""
+    if isinstance(function, Partial):
+        return UserFunction(function.args, function.keywords, _Version(function.func))
+    return UserFunction((), {}, _Version(function))
+
+
+def refreshed(tree: T) -> T:
+    """The pytree with each function in its latest version, which is new only if it has to be."""
+
+    def refresh(node: Any) -> Any:
+        if not isinstance(node, UserFunction):
+            return node
+        function = node.version.function
+        # `thing.method` is a new object every time; other callables may not be hashable.
+        latest = _latest(function if isinstance(function, MethodType) else id(function))
+        if not latest or not latest[0].is_current():
+            latest[:] = [_Version(function)]
+        return dataclasses.replace(node, version=latest[0])
+
+    return jax.tree.map(refresh, tree, is_leaf=lambda node: isinstance(node, UserFunction))
+
+
+@lru_cache(maxsize=256)
+def _latest(identity: Hashable) -> list[_Version]:
+    """A place for one function's version, which keeps the function, and so its id, alive."""
+    return []
