@@ -22,12 +22,9 @@ MAX_COUPLED_STEPS = 2**30
 
 @pytree
 class Copies:
-    states: State  # with a leading axis: BOTTOM, TOP and perhaps GIVEN
+    states: tuple[State, ...]  # BOTTOM, TOP and perhaps GIVEN
     apart: Array  # per chain: whether bottom and top differ
     steps_apart: Array  # which, once they have met, is their meeting time
-
-    def state(self, copy: int) -> State:
-        return jax.tree.map(lambda x: x[copy], self.states)
 
 
 @pytree
@@ -37,19 +34,20 @@ class Sandwich(Kernel):
     inner: Kernel
 
     def step(self, noise: Noise, state: Copies) -> tuple[Copies, dict[str, Array]]:
-        states = jax.vmap(lambda copy: self.inner.step(noise, copy)[0])(state.states)
+        # One call per copy, traced once. Under vmap, XLA would store the noise that they share.
+        move = jax.jit(lambda copy: self.inner.step(noise, copy)[0])
+        states = tuple(map(move, state.states))
         return self.compare(states, state.steps_apart + state.apart.astype(np.int32)), {}
 
     def positions(self, state: Copies) -> Position:
-        return self.inner.positions(state.state(TOP))
+        return self.inner.positions(state.states[TOP])
 
     def faults(self, state: Copies) -> Faults:
-        faults = jax.vmap(self.inner.faults)(state.states)
-        return {description: flags.any(axis=0) for description, flags in faults.items()}
+        faults = map(self.inner.faults, state.states)
+        return jax.tree.map(lambda *flags: jnp.stack(flags).any(axis=0), *faults)
 
-    def compare(self, states: State, steps_apart: Array) -> Copies:
-        bottom, top = (jax.tree.map(lambda x, i=i: x[i], states) for i in (BOTTOM, TOP))
-        return Copies(states, self.inner.differ(bottom, top), steps_apart)
+    def compare(self, states: tuple[State, ...], steps_apart: Array) -> Copies:
+        return Copies(states, self.inner.differ(states[BOTTOM], states[TOP]), steps_apart)
 
 
 @pytree
@@ -69,8 +67,7 @@ class Extremes:
 
     def build(self, kernel: Sandwich, noise: Noise) -> tuple[Copies, Faults]:
         states, faults = zip(*(s.build(kernel.inner, noise) for s in self.starts), strict=True)
-        stacked = jax.tree.map(lambda *copies: jnp.stack(copies), *states)
-        return kernel.compare(stacked, jnp.zeros(self.chains, np.int32)), faults[-1]
+        return kernel.compare(states, jnp.zeros(self.chains, np.int32)), faults[-1]
 
 
 def order_of(kernel: Any, noise: Noise, caller: str) -> Order:

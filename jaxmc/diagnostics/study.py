@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -124,13 +125,16 @@ def _listed(statistics: Any) -> Iterable[Any]:
     return statistics if isinstance(statistics, Iterable) else [statistics]
 
 
-def _measure_copies(kernel: Kernel, states: State, observables: list[Observable]) -> list[Array]:
-    values = jax.vmap(lambda state: measure(kernel, state, observables))(states)
-    for value in values:
-        if not isinstance(value, Array) or value.ndim != 2:
-            shape = jax.tree.map(lambda x: x.shape[2:], value)
+def _measure_copies(
+    kernel: Kernel, states: tuple[State, ...], observables: list[Observable]
+) -> list[Array]:
+    """Each observable's values, shaped (copy, chain)."""
+    by_copy = list(map(jax.jit(lambda state: measure(kernel, state, observables)), states))
+    for value in by_copy[0]:
+        if not isinstance(value, Array) or value.ndim != 1:
+            shape = jax.tree.map(lambda x: x.shape[1:], value)
             raise ValueError(f"each statistic must be one number per chain; got shape {shape}")
-    return values
+    return [jnp.stack(copies) for copies in zip(*by_copy, strict=True)]
 
 
 _compiled_measure = tuned_jit(_measure_copies)

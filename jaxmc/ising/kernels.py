@@ -93,7 +93,7 @@ class HeatBath(Kernel):
         return jax.vmap(function)(self.positions(state).astype(np.int32))
 
     def differ(self, state: Packed, other: Packed) -> Array:
-        return observables.distance(state, other) > 0
+        return observables.distance(state, other.parts) > 0
 
     def order(self) -> Order:
         """The order in which the top satisfies every bond: all up, for a ferromagnet."""

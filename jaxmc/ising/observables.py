@@ -1,5 +1,6 @@
 """Energy and magnetisation, counted on the packed state."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,19 +14,18 @@ from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
 
 
-def distance(state: Packed, other: Packed) -> Array:
-    """Per chain, at how many sites two states differ."""
-    pairs = zip(state.parts, other.parts, strict=True)
-    return state.count(*(partial(_unequal, *pair) for pair in pairs))
+def distance(state: Packed, others: Sequence[Array]) -> Array:
+    """Per chain, at how many sites the state differs from other parts, which may broadcast."""
 
+    def unequal(words: Array, other: Array) -> Array:
+        return (words ^ other)[:, :, None]
 
-def _unequal(words: Array, others: Array) -> Array:
-    return (words ^ others)[:, :, None]
+    return state.count(*(partial(unequal, *pair) for pair in zip(state.parts, others, strict=True)))
 
 
 def height(bottom: Array, kernel: Any, state: Packed) -> Array:
     """Per chain, at how many sites the spins differ from the position `bottom`."""
-    return distance(state, kernel.repeat(bottom, state.chains))
+    return distance(state, kernel.repeat(bottom, 1).parts)
 
 
 def _sum_of_spins(kernel: Any, state: Packed) -> Array:
