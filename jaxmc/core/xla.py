@@ -31,14 +31,33 @@ def materialize(compute: Callable[[], T]) -> T:
     this is a branch that is always taken but that the compiler can't see through. Other back
     ends fold the branch away: on a GPU it would cost a round trip to the host.
     """
-    always = lax.platform_dependent(
-        cpu=lambda: lax.optimization_barrier(jnp.bool_(True)), default=lambda: jnp.bool_(True)
-    )
+    always = _hidden_on_cpu(jnp.bool_(True))
     staged = jax.jit(compute)  # traced once, for its shape and for the branch
     return lax.cond(always, staged, lambda: jax.tree.map(jnp.zeros_like, staged.eval_shape()))
+
+
+def materialize_on_one_thread(compute: Callable[[], Array]) -> Array:
+    """`materialize`, for an array of two or more axes that takes less time than waking a thread.
+
+    XLA shares out loops of even a few microseconds, but never one that updates an array in place.
+    The spare row keeps it from seeing that the update replaces everything.
+    """
+    staged = jax.jit(compute)
+    result = staged.eval_shape()
+    batch, rows, *rest = result.shape
+
+    def update() -> Array:
+        room = materialize(lambda: jnp.zeros((batch, rows + 1, *rest), result.dtype))
+        return lax.dynamic_update_slice_in_dim(room, staged(), _hidden_on_cpu(jnp.int32(0)), axis=1)
+
+    return materialize(update)[:, :-1]
 
 
 def transposed(array: Array) -> Array:
     """The last two axes swapped in memory. Left alone, XLA makes every reader stride instead."""
     flat = materialize(lambda: array.swapaxes(-1, -2).ravel())
     return flat.reshape(*array.shape[:-2], array.shape[-1], array.shape[-2])
+
+
+def _hidden_on_cpu(constant: Array) -> Array:
+    return lax.platform_dependent(constant, cpu=lax.optimization_barrier, default=lambda x: x)

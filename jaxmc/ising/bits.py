@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmc.core.xla import materialize, transposed
+from jaxmc.core.xla import materialize, materialize_on_one_thread, transposed
 
 WORD = 32
 READS = 4
@@ -44,7 +44,7 @@ def by_count(words: Sequence[Array]) -> list[Array]:
     ]
 
 
-def count_bits(*sources: Callable[[], Array]) -> Array:
+def count_bits(*sources: Callable[[], Array], one_thread: bool = False) -> Array:
     """In how many rows each bit is set, over all sources. The result is shaped (batch, lane, 32).
 
     The counters stay inside the words for as long as they can. Eight 4-bit counters take up to 15
@@ -54,13 +54,14 @@ def count_bits(*sources: Callable[[], Array]) -> Array:
     first stage. That stage reads each word `READS` times, and XLA won't fuse a gather that is read
     more than once: a source that gathers makes that many copies, and any other just one.
     """
+    stage = materialize_on_one_thread if one_thread else materialize
 
     def first_stage(source: Callable[[], Array]) -> Array:
-        return materialize(lambda: _add_rows(source()[:, :, :, None], 15, READS, 1, 0x11111111))
+        return stage(lambda: _add_rows(source()[:, :, :, None], 15, READS, 1, 0x11111111))
 
     nibbles = jnp.concatenate([first_stage(source) for source in sources], axis=1)
-    octets = materialize(lambda: _add_rows(nibbles[:, :, None], 16, 2, 4, 0x0F0F0F0F))
-    counts = materialize(lambda: _add_rows(octets[:, :, None], 16, 4, 8, 0xFF))
+    octets = stage(lambda: _add_rows(nibbles[:, :, None], 16, 2, 4, 0x0F0F0F0F))
+    counts = stage(lambda: _add_rows(octets[:, :, None], 16, 4, 8, 0xFF))
     return transposed(counts.sum(axis=1, dtype=np.uint32)).astype(np.int32)
 
 

@@ -14,6 +14,7 @@ from jaxmc.ising.bits import WORD, count_bits, mask_of, to_word
 from jaxmc.ising.layout import Layout
 
 _FEWEST_LANES = 8
+_TOO_FEW_TO_SHARE = range(2048, 12_000)  # words; below this, XLA keeps to one thread by itself
 
 
 @pytree
@@ -69,7 +70,9 @@ class Packed:
 
     def count(self, *sources: Callable[[], Array]) -> Array:
         """Per chain, the set bits in the sources that `count_bits` takes."""
-        return count_bits(*sources).ravel()[: self.chains]
+        words = sum(part.size for part in self.parts)
+        quick = words in _TOO_FEW_TO_SHARE and self.parts[0].shape[2] >= _FEWEST_LANES
+        return count_bits(*sources, one_thread=quick).ravel()[: self.chains]
 
     def with_part(self, part: int, words: Array) -> Self:
         return dataclasses.replace(self, parts=(*self.parts[:part], words, *self.parts[part + 1 :]))

@@ -23,11 +23,14 @@ def test_by_count(count):
     np.testing.assert_array_equal(unpacked(by_count(list(words))), expected)
 
 
+@pytest.mark.parametrize("one_thread", [False, True])
 @pytest.mark.parametrize("rows", [1, 15, 16, 17, 15 * 15 * 17, 4099, 70_001])
-def test_count_bits(rows):
+def test_count_bits(rows, one_thread):
     words = random_words(2, rows, 3)
     words[..., 0] = 2**32 - 1  # the counters are as full as they can be
-    counts = jax.jit(lambda x: count_bits(lambda: x[:, :, None], lambda: x[:, :1, None]))(words)
+    counts = jax.jit(
+        lambda x: count_bits(lambda: x[:, :, None], lambda: x[:, :1, None], one_thread=one_thread)
+    )(words)
     np.testing.assert_array_equal(counts, unpacked(words).sum(1) + unpacked(words[:, 0]))
 
 
