@@ -16,7 +16,7 @@ _BAND, _INTERVAL = "#1f5fa8", "#d9730d"
 def horizon(mix: Mixing) -> int:
     """The last time worth drawing: past the interval for t_mix, where the band has closed up."""
     closed = mix.steps[mix.upper <= min(mix.eps, 0.25) / 5]
-    return int(closed[0] if closed.size else mix.steps[-1])
+    return max(int(closed[0] if closed.size else mix.steps[-1]), 1)
 
 
 def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes":
@@ -28,7 +28,7 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(layout="constrained")
-    end = max(horizon(mix), 1)
+    end = horizon(mix)
     shown = mix.steps <= end
     steps, lower, upper = mix.steps[shown], mix.lower[shown], mix.upper[shown]
     label = f"{100 * mix.confidence:.10g}% band ({mix.start})"

@@ -12,7 +12,7 @@ _HALVES = np.array([" ", "▄", "▀", "█"])  # by 2 * (upper half is filled) 
 
 def band_chart(mix: Mixing, width: int, unit: str) -> str:
     """The band, eps and the interval for t_mix, in `width` columns (50 at least)."""
-    columns, end = max(width, 50) - _MARGIN - 1, max(horizon(mix), 1)
+    columns, end = max(width, 50) - _MARGIN - 1, horizon(mix)
     times = np.rint(np.linspace(0, end, columns))
     # The distance never rises, so between two given times the later lower bound and the earlier
     # upper bound hold.

@@ -30,7 +30,7 @@ class Events:
     def __init__(self, chains: int) -> None:
         # The bound varies slowly near the best event, so few chains are enough to choose it.
         self._training = max(1, min(chains // 2, max(chains // 8, 64)))
-        self._sizes = self._training, chains - self._training
+        self._tested = chains - self._training
         self._levels: list[np.ndarray] = []  # each (signed statistic, level)
         self._counts: list[np.ndarray] = []  # each (half, signed statistic, copy, level)
         self._ceiling: np.ndarray | None = None  # (signed statistic, chain)
@@ -76,7 +76,7 @@ class Events:
             x.reshape(2, times, -1) for x in np.broadcast_arrays(inside, stationary)
         )
 
-        tested = self._sizes[1]
+        tested = self._tested
         score = self._promise(inside[0], -1) - self._promise(stationary[0], +1)
         hits, stationary_hits = _at_best(score, inside[1], stationary[1])
         bounds = lower_limit(hits, tested, alpha / 2) - upper_limit(

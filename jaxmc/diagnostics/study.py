@@ -1,7 +1,7 @@
 """The mixing study: run the sandwich, and turn what it shows into bounds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -76,7 +76,8 @@ def mixing(
     memory.require(needed, memory.free_on_host(), "this study", "use fewer chains")
 
     runner, events, steps = Runner(Sandwich(kernel), origin, noise), Events(origin.chains), []
-    kernel, measure_copies = refreshed(kernel), _compiled_measure()
+    kernel = cast(Sandwich, runner.kernel).inner  # with its functions as the runner refreshed them
+    measure_copies = _compiled_measure()
     runner.require_room(measure_copies, kernel, runner.carry.state.states, observables)
     with Bar("coupling", max_steps, progress) as bar:
         for time in _times(max_steps):
