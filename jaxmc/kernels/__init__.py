@@ -1,0 +1,1 @@
+"""Kernels for any target, their combinations, and direct samplers."""
