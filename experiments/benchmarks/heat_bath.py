@@ -6,46 +6,24 @@ It prints the tables of docs/performance.md. Nothing else should be running.
 """
 
 import json
-import math
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 
 import jax
 import numpy as np
 import peers
 import psutil
-from peers import Sweeps
+from timing import Sweeps, header, rates, row, seconds
 
 import jaxmc
 from jaxmc import ising
 
-ROUNDS, SECONDS = 7, 1.0
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 MEASURED = {"e": ising.energy, "m": ising.magnetization}
 BETA = {2: 0.4, 3: 0.22}
-
-
-def seconds(work: Callable[..., object], *args: object) -> float:
-    began = time.perf_counter()
-    work(*args)
-    return time.perf_counter() - began
-
-
-def rates(*contenders: tuple[Sweeps, int]) -> np.ndarray:
-    """Updates per ns, from (sweeps, updates per sweep). They take turns; the median counts."""
-    lengths = []
-    for sweeps, _ in contenders:
-        count = 1
-        while (taken := min(seconds(sweeps, count), seconds(sweeps, count))) < 0.7 * SECONDS:
-            count = math.ceil(count * SECONDS / taken)
-        lengths.append(count)
-    pairs = list(zip(contenders, lengths, strict=True))
-    rounds = [[size * n / seconds(sweeps, n) for (sweeps, size), n in pairs] for _ in range(ROUNDS)]
-    return np.median(rounds, axis=0) / 1e9
 
 
 def ours(model: ising.Model, beta: float, chains: int, **options: object) -> tuple[Sweeps, int]:
@@ -67,16 +45,6 @@ def inside_jit(model: ising.Model, beta: float, chains: int) -> tuple[Sweeps, in
         static_argnums=2,
     )
     return lambda steps: run(key, kernel, steps).block_until_ready(), model.sites * chains
-
-
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*cells: str) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def against_mcising() -> None:

@@ -6,10 +6,9 @@ from functools import cache
 import jax
 import jax.numpy as jnp
 import numpy as np
+from timing import Sweeps
 
 from jaxmc import ising
-
-Sweeps = Callable[[int], object]
 
 
 def mcising(side: int, dim: int, beta: float) -> Sweeps:
