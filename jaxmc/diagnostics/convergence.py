@@ -1,0 +1,187 @@
+"""R-hat, effective sample size and Monte Carlo error, from the stored draws of any sampler.
+
+Every function takes an array shaped (chain, draw, ...), a pytree of them or a `Run`, and returns
+float64 values shaped as the trailing axes. The work is NumPy's, so it is the same with x64 off.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from jaxmc.core.checks import MAX_CHAINS, fraction, whole
+from jaxmc.diagnostics.correlation import LEAST_DRAWS, integrated, lagged_products
+from jaxmc.diagnostics.ranks import normal_scores
+from jaxmc.diagnostics.traces import Unsupported, per_variable, standardized, stuck
+
+_LEAST_TO_SPLIT = 4
+
+
+def rhat(draws: Any) -> Any:
+    """Rank-normalised split R-hat: the larger of its values for x and for |x - median|.
+
+    It nears 1 as the halves of all chains come to agree, and is infinite if a chain is stuck.
+    It also stays above 1 for short chains that are stationary: use `nested_rhat` for those.
+
+    >>> x = np.random.default_rng(0).normal(size=(4, 1000))
+    >>> print(f"{rhat(x):.2f} {rhat(x + np.arange(4)[:, None]):.1f}")
+    1.00 1.6
+    """
+
+    def plain(z: np.ndarray) -> float:
+        means, variances = _moments(z)
+        return math.sqrt(1 - 1 / z.shape[1] + _ratio(means.var(ddof=1), variances.mean()))
+
+    return per_variable(lambda x: _on_ranks(plain, x), draws, _LEAST_TO_SPLIT)
+
+
+def nested_rhat(draws: Any, superchains: Any) -> Any:
+    """Nested R-hat (Margossian et al.): sqrt(1 + variance between superchains / variance within).
+
+    A superchain is a group of chains that share one start. `superchains` is their number, for
+    equal groups of consecutive chains, or one label per chain. One draw per chain will do. Draws
+    are rank-normalised and folded as in `rhat`, and split if there are four or more.
+
+    >>> x = np.random.default_rng(0).normal(size=(4096, 1))
+    >>> print(f"{nested_rhat(x, superchains=8):.2f}")
+    1.00
+    """
+    labels = _labels(superchains)
+
+    def statistic(x: np.ndarray) -> float:
+        members = _members(labels, *x.shape)
+
+        def plain(z: np.ndarray) -> float:
+            # Each is (superchain, its chains or their halves).
+            means, variances = (m.reshape(len(x), -1)[members] for m in _moments(z))
+            centres, spreads = _moments(means.reshape(len(members), -1))
+            return math.sqrt(1 + _ratio(centres.var(ddof=1), spreads.mean() + variances.mean()))
+
+        return _on_ranks(plain, x)
+
+    return per_variable(statistic, draws, 1)
+
+
+def ess(
+    draws: Any, method: Literal["bulk", "tail", "mean"] = "bulk", *, prob: float | None = None
+) -> Any:
+    """The effective sample size: how many independent draws would be as informative.
+
+    "bulk" is that of the rank-normalised draws and "mean" that of the draws themselves. "tail" is
+    the lesser of those for the quantiles at `prob` (0.05 by default) and 1 - `prob`. A stuck chain
+    counts for nothing.
+
+    >>> x = np.random.default_rng(0).normal(size=(100, 1000))
+    >>> print(f"{ess(x.repeat(4, axis=1)):.0e}", ess(np.ones((100, 1000))))
+    1e+05 0.0
+    """
+    if prob is not None and method != "tail":
+        raise ValueError(f'prob goes only with method="tail"; got method={method!r}')
+    tail = 0.05 if prob is None else fraction("prob", prob)
+    methods: dict[str, Callable[[np.ndarray], float]] = {
+        "bulk": lambda x: _ess(next(normal_scores(_halves(x)))),
+        "tail": lambda x: _tail_ess(x, min(tail, 1 - tail)),
+        "mean": lambda x: _ess(_halves(standardized(x)[0])),
+    }
+    if method not in list(methods):
+        raise ValueError(f'method must be "bulk", "tail" or "mean"; got {method!r}')
+    return per_variable(lambda x: _moving_share(x) * methods[method](x), draws, LEAST_DRAWS)
+
+
+def mcse(draws: Any) -> Any:
+    """The Monte Carlo standard error of the mean: sd / sqrt(ess(draws, "mean")).
+
+    It is infinite if no chain moved.
+
+    >>> print(f"{mcse(np.random.default_rng(0).normal(size=(100, 100))):.3f}")
+    0.010
+    """
+
+    def statistic(x: np.ndarray) -> float:
+        y, scale = standardized(x)
+        return scale * math.sqrt(_ratio(y.var(ddof=1), _moving_share(x) * _ess(_halves(y))))
+
+    return per_variable(statistic, draws, LEAST_DRAWS)
+
+
+def _halves(x: np.ndarray) -> np.ndarray:
+    """Rows 2c and 2c + 1 are the halves of chain c. An odd length loses its middle draw."""
+    half, odd = divmod(x.shape[1], 2)
+    return (np.delete(x, half, axis=1) if odd else x).reshape(-1, half)
+
+
+def _moments(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's mean and variance. The shift makes a constant row's variance exactly zero."""
+    count = x.shape[1]
+    shifted = x - x[:, :1]
+    means = shifted.mean(axis=1)
+    squares = np.einsum("ij,ij->i", shifted, shifted) - count * means**2
+    return x[:, 0] + means, squares / max(count - 1, 1)
+
+
+def _ratio(above: float, below: float) -> float:
+    return above / below if below else math.inf
+
+
+def _on_ranks(plain: Callable[[np.ndarray], float], x: np.ndarray) -> float:
+    if x.shape[1] > 1 and stuck(x).any():
+        return math.inf
+    return max(map(plain, normal_scores(_halves(x) if x.shape[1] >= _LEAST_TO_SPLIT else x)))
+
+
+def _labels(superchains: Any) -> int | np.ndarray:
+    if not np.ndim(superchains):
+        return whole("superchains", superchains, 2, MAX_CHAINS)
+    return np.unique(np.asarray(superchains), return_inverse=True)[1]
+
+
+def _members(labels: int | np.ndarray, chains: int, draws: int) -> np.ndarray:
+    """The chains' indices, shaped (superchain, member)."""
+    if isinstance(labels, int):
+        if chains % labels:
+            raise Unsupported(f"has {chains:,} chains, which don't make {labels:,} equal groups")
+        members = np.arange(chains).reshape(labels, -1)
+    else:
+        if labels.shape != (chains,):
+            raise Unsupported(f"has {chains:,} chains, but superchains has shape {labels.shape}")
+        sizes = np.bincount(labels)
+        if len(sizes) < 2 or sizes.min() < sizes.max():
+            raise Unsupported(f"needs two or more superchains of equal size; got sizes {sizes}")
+        members = labels.argsort().reshape(len(sizes), -1)
+    if members.shape[1] == draws == 1:
+        raise Unsupported("has one draw per chain, so each superchain needs at least 2 chains")
+    return members
+
+
+def _moving_share(x: np.ndarray) -> float:
+    return 1 - np.count_nonzero(stuck(x)) / len(x)
+
+
+def _ess(halves: np.ndarray) -> float:
+    """size / tau, with autocorrelations that count disagreement between chains as memory."""
+    if halves.min() == halves.max():
+        return 0.0
+    draws = halves.shape[1]
+    means = halves.mean(axis=1)
+    covariance = lagged_products(halves, means) / halves.size
+    within, total = covariance[0] * draws / (draws - 1), covariance[0] + means.var(ddof=1)
+    rho = 1 - (within - covariance) / total
+    rho[0] = 1
+    return halves.size / integrated(rho, halves.size)
+
+
+def _quantile(x: np.ndarray, prob: float) -> float:
+    """`np.quantile`, but NumPy vectorises a partition only when it is at a single place."""
+    below, share = divmod((x.size - 1) * prob, 1)
+    place = min(int(below) + 1, x.size - 1)
+    parted = np.partition(x, place, axis=None)
+    return parted[place] - (parted[place] - parted[:place].max()) * (1 - share)
+
+
+def _tail_ess(x: np.ndarray, prob: float) -> float:
+    halves, low, high, top = _halves(x), _quantile(x, prob), _quantile(x, 1 - prob), x.max()
+    # With ties a quantile can be the largest value, and "at most that" says nothing. The upper
+    # tail then sets no limit but the count, and the lower tail is whatever lies below.
+    lower = _ess(halves <= low if low < top else halves < top)
+    return min(lower, _ess(halves <= high) if high < top else halves.size)

@@ -1,0 +1,111 @@
+"""Autocorrelation pooled over chains, and its sum over lags."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from jaxmc.core.checks import whole
+from jaxmc.diagnostics.traces import Unsupported, per_variable, standardized, stuck
+
+LEAST_DRAWS = 10  # with fewer, half a chain has one pair of lags, and the sum ignores its value
+_TIMES_PER_CHAIN, _TIMES_IN_ALL = 5, 50
+_BLOCK = 2**15  # draws transformed at once, so that their spectra stay in the cache
+
+
+def autocorrelation(draws: Any, *, max_lag: int | None = None) -> Any:
+    """The correlation between draws t steps apart, for t = 0 to `max_lag` or the last lag.
+
+    `draws` is shaped (chain, draw, ...), or is a pytree of such arrays, and each result is shaped
+    (lag, ...). Chains are pooled and centred on their common mean, which keeps the estimate
+    right for many short chains. If no chain moved, it is 1 at every lag.
+
+    >>> noise = np.random.default_rng(0).normal(size=(1000, 501))
+    >>> abs(autocorrelation(noise[:, 1:] + noise[:, :-1], max_lag=2)).round(1)
+    array([1. , 0.5, 0. ])
+    """
+    if max_lag is None:
+        return per_variable(_autocorrelation, draws, 2)
+    lags = whole("max_lag", max_lag, 0, 2**62) + 1
+    return per_variable(lambda x: _autocorrelation(x)[:lags], draws, max(lags, 2))
+
+
+def autocorrelation_time(draws: Any) -> Any:
+    """tau = 1 + 2 (rho(1) + rho(2) + ...): how many draws are worth one independent draw.
+
+    `draws` is shaped (chain, draw, ...), or is a pytree of such arrays. Chains that are too short
+    would make tau too small, so they are an error: each must be 5 tau long, all together 50 tau,
+    and the autocorrelation must sink into its noise within half a chain.
+
+    >>> noise = np.random.default_rng(0).normal(size=(1000, 501))
+    >>> print(f"{autocorrelation_time(noise[:, 1:] + noise[:, :-1]):.1f}")
+    2.0
+    """
+    return per_variable(_autocorrelation_time, draws, LEAST_DRAWS)
+
+
+def lagged_products(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """For each lag t, the sum of y[c, i] y[c, i + t] over c and i, where y[c] = x[c] - centres[c]."""
+    from scipy import fft
+
+    chains, draws = x.shape
+    length = 2 * fft.next_fast_len(draws, real=True)  # padded, so that no product wraps around
+    rows = max(_BLOCK // draws, 1)
+    power = np.zeros(length + 2)
+    for first in range(0, chains, rows):
+        block = slice(first, first + rows)
+        parts = fft.rfft(x[block] - centres[block, None], length).view(np.float64)
+        power += np.einsum("ij,ij->j", parts, parts)
+    return fft.irfft(power[::2] + power[1::2], length)[:draws]
+
+
+def integrated(rho: np.ndarray, size: int) -> float:
+    """tau from the autocorrelations of `size` draws, by Geyer's initial monotone sequence.
+
+    Sums of adjacent pairs are positive and falling for a reversible chain, so the rest is noise.
+    As in Stan and ArviZ, the next even lag and a floor of 1 / log10(size) steady the estimate
+    for antithetic chains.
+    """
+    pairs = _pairs(rho)[: (len(rho) - 1) // 2]
+    ends = np.flatnonzero(pairs <= 0)
+    end = ends[0] if ends.size else len(pairs) - 1
+    following = rho[2 * end] if pairs[end] >= 0 else max(rho[2 * end], 0)
+    tau = 2 * np.minimum.accumulate(pairs[:end]).sum() - 1 + following
+    return max(tau, 1 / math.log10(size))
+
+
+def _pairs(rho: np.ndarray) -> np.ndarray:
+    return rho[:-1:2] + rho[1::2]
+
+
+def _autocorrelation(x: np.ndarray) -> np.ndarray:
+    chains, draws = x.shape
+    if stuck(x).all():
+        return np.ones(draws)
+    x, _ = standardized(x)
+    lag = np.arange(draws)
+    # Lag t has chains * (draws - t) products. Adding t gives the usual damped estimate for one
+    # chain, and next to no bias for many.
+    covariance = lagged_products(x, np.full(chains, x.mean())) / (chains * (draws - lag) + lag)
+    return covariance / covariance[0]
+
+
+def _autocorrelation_time(x: np.ndarray) -> float:
+    chains, draws = x.shape
+    if (still := stuck(x)).any():
+        raise Unsupported(f"has no autocorrelation time: chain {still.argmax()} never moved")
+    rho = _autocorrelation(x)[: draws // 2]
+    tau = integrated(rho, x.size)
+    needed = max(tau, 1) * max(_TIMES_PER_CHAIN, _TIMES_IN_ALL / chains)
+    # Bartlett's formula for the standard error of an autocorrelation that is truly zero.
+    noise = math.sqrt((2 * np.square(rho).sum() - 1) / (chains * (draws - len(rho))))
+    if draws < needed:
+        reason = f"that takes at least {math.ceil(needed):,} draws per chain"
+    elif _pairs(rho).min() / 2 > 2 * noise:
+        reason = f"the autocorrelation is still {rho[-1]:.2g} at lag {len(rho) - 1:,}"
+    else:
+        return tau
+    raise Unsupported(
+        f"is too short for an autocorrelation time: {draws:,} draws per chain suggest "
+        f"{tau:.3g} or more, and {reason}. Run longer chains"
+    )
