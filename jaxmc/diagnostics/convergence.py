@@ -176,12 +176,15 @@ def _quantile(x: np.ndarray, prob: float) -> float:
     below, share = divmod((x.size - 1) * prob, 1)
     place = min(int(below) + 1, x.size - 1)
     parted = np.partition(x, place, axis=None)
-    return parted[place] - (parted[place] - parted[:place].max()) * (1 - share)
+    low, high = parted[:place].max(), parted[place]
+    return low + (high - low) * share if share < 0.5 else high - (high - low) * (1 - share)
 
 
 def _tail_ess(x: np.ndarray, prob: float) -> float:
-    halves, low, high, top = _halves(x), _quantile(x, prob), _quantile(x, 1 - prob), x.max()
-    # With ties a quantile can be the largest value, and "at most that" says nothing. The upper
-    # tail then sets no limit but the count, and the lower tail is whatever lies below.
-    lower = _ess(halves <= low if low < top else halves < top)
-    return min(lower, _ess(halves <= high) if high < top else halves.size)
+    halves = _halves(x)
+    sizes = [_ess(halves <= _quantile(x, p)) for p in (prob, 1 - prob)]
+    # With ties a quantile can be the largest value. "At most that" is then constant, and sets no
+    # limit but the count. If both are, the tail is whatever lies below.
+    if not any(sizes):
+        return _ess(halves < halves.max())
+    return min(size or halves.size for size in sizes)

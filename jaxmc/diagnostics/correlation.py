@@ -45,7 +45,7 @@ def autocorrelation_time(draws: Any) -> Any:
 
 
 def lagged_products(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """For each lag t, the sum of y[c, i] y[c, i + t] over c and i, where y[c] = x[c] - centres[c]."""
+    """Per lag t, the sum of y[c, i] y[c, i + t] over c and i, where y[c] = x[c] - centres[c]."""
     from scipy import fft
 
     chains, draws = x.shape

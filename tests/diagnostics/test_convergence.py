@@ -51,7 +51,9 @@ KINDS = {
 
 @pytest.mark.quick
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("shape", [(4, 1000), (6, 333), (1, 500), (1, 101), (200, 10), (64, 13)])
+@pytest.mark.parametrize(
+    "shape", [(4, 1000), (6, 333), (1, 500), (1, 101), (1, 11), (200, 10), (64, 13)]
+)
 def test_agrees_with_arviz(kind, shape):
     arviz = pytest.importorskip("arviz")
     for phi in -0.7, 0.0, 0.5, 0.9:
