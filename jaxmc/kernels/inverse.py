@@ -10,7 +10,7 @@ from jax import Array, lax
 
 from jaxmc.core.checks import MAX_CHAINS, numbers, whole
 from jaxmc.core.draws import uniform
-from jaxmc.core.functions import refreshed, user_function
+from jaxmc.core.functions import function_of, refreshed
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import is_traced
 from jaxmc.core.xla import tuned_jit
@@ -52,15 +52,12 @@ def inverse_transform(
         return _from_weights()(noise, _masses("weights", weights), samples)
     if given == ["grid", "density"]:
         return _from_density()(noise, *_checked_table(grid, density), samples)
-    if given != ["quantile"] or quantile is None:
+    if given != ["quantile"]:
         raise TypeError(
             f"give quantile, or weights, or grid and density; got {' and '.join(given) or 'none'}"
         )
-    if not callable(quantile):
-        raise TypeError(
-            f"quantile must be a function; got {type(quantile).__name__}. A table goes in weights="
-        )
-    points, failed_at = _from_quantile()(noise, refreshed(user_function(quantile)), samples)
+    function = refreshed(function_of("quantile", "u", quantile))
+    points, failed_at = _from_quantile()(noise, function, samples)
     if not is_traced(failed_at) and (u := np.asarray(failed_at)):
         raise ValueError(f"quantile({u!s}) is NaN or infinite")
     return points
@@ -79,7 +76,7 @@ def _masses(name: str, values: Any) -> Any:
         if not (largest := array.max()):
             raise ValueError(f"{name} is zero everywhere")
         if largest < 2.0**-32:  # so that float32 loses nothing that could be drawn
-            array /= largest
+            array = array / largest
     return array.astype(jnp.result_type(float))
 
 
@@ -126,8 +123,8 @@ def _interpolated(noise: Noise, grid: Array, density: Array, samples: int) -> Ar
     cell, valid = draw_indices(noise, widths * sums, samples)
     valid &= (density >= 0).all() & (widths >= 0).all()
 
-    cells = jnp.stack([grid[:-1], grid[1:], heights[:-1] / sums, heights[1:] / sums])
-    left, right, a, b = (row.at[cell].get(mode="promise_in_bounds") for row in cells)
+    columns = grid[:-1], grid[1:], heights[:-1] / sums, heights[1:] / sums
+    left, right, a, b = (column[cell] for column in columns)
     u = uniform(noise, lax.iota(np.uint32, samples), stream=1)
     # The root of 2 a s + (b - a) s^2 = u, in a form that holds for a = b and for a = 0.
     s = u / (a + jnp.sqrt((1 - u) * a**2 + u * b**2))

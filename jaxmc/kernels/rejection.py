@@ -9,21 +9,25 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core import memory
+from jaxmc.core.batching import has_nan, per_chain, with_keys
 from jaxmc.core.checks import MAX_CHAINS, parameter, whole
 from jaxmc.core.draws import uniform
-from jaxmc.core.functions import refreshed, user_function
-from jaxmc.core.kernel import Faults, Position, any_per_chain
+from jaxmc.core.faults import warn_of
+from jaxmc.core.functions import function_of, refreshed
+from jaxmc.core.kernel import Faults, Position
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import is_traced, pytree
 from jaxmc.core.xla import materialize, tuned_jit
+from jaxmc.kernels.health import COARSE
+from jaxmc.kernels.target import NAN_PROPOSALS
 
 _BATCH, _BATCH_BYTES = 2**15, 2**22  # the most that is proposed at once
-_COARSEST = 2.0**-6  # the rounding of a log-density that is still acceptable
 
 _NAN = "propose or log_proposal returned NaN"
 _ROUNDED = "a log-density is too large for its precision: drop its constant or enable x64"
 _EXCEEDED = "log_density is above log_proposal + log_bound at a proposed point"
 _HOPELESS = "the acceptance rate is too low to finish within max_proposals"
+_FAULTS = _NAN, _ROUNDED, _EXCEEDED, _HOPELESS  # each can cause the later ones
 
 
 @pytree
@@ -91,18 +95,19 @@ def rejection(
     if max_proposals is None:
         max_proposals = 10**6 + 10**4 * samples
     budget = whole("max_proposals", max_proposals, samples, 2**62)
-    functions = {"log_density": log_density, "propose": propose, "log_proposal": log_proposal}
-    for name, function in functions.items():
-        if not callable(function):
-            raise TypeError(f"{name} must be a function; got {type(function).__name__}")
-    wrapped = {name: user_function(function) for name, function in functions.items()}
-    problem = refreshed(_Problem(**wrapped, log_bound=parameter("log_bound", log_bound)))
+    problem = _Problem(
+        function_of("log_density", "a point", log_density),
+        function_of("propose", "a key", propose),
+        function_of("log_proposal", "a point", log_proposal),
+        parameter("log_bound", log_bound),
+    )
 
-    result, needed_bound = _compiled()(noise, problem, float(budget), samples)
+    result, needed_bound, nans = _compiled()(noise, refreshed(problem), float(budget), samples)
     if not is_traced(result):
-        for fault in _NAN, _ROUNDED, _EXCEEDED, _HOPELESS:  # each can cause the later ones
+        for fault in _FAULTS:
             if result.faults[fault]:
                 raise ValueError(fault + _advice(fault, result, float(needed_bound), budget))
+    warn_of({NAN_PROPOSALS: nans})
     return result
 
 
@@ -126,20 +131,10 @@ class _Problem:
     log_bound: Array
 
     def proposals(self, noise: Noise, count: int) -> Position:
-        try:
-            points = jax.vmap(self.propose)(noise.keys(count))
-        except NotImplementedError:  # jax.random.poisson takes only the slower Threefry keys
-            points = jax.vmap(self.propose)(noise.keys(count, "threefry2x32"))
+        points = with_keys(lambda key, _: self.propose(key), noise, jnp.zeros(count))
         if not jax.tree.leaves(points):
             raise ValueError(f"propose must return a point; got {points}")
         return points
-
-    def logs(self, name: str, points: Position) -> Array:
-        values = jax.vmap(getattr(self, name))(points)
-        if not isinstance(values, Array) or values.ndim != 1:
-            shapes = jax.tree.map(lambda x: x.shape[1:], values)
-            raise ValueError(f"{name} must return one number per point; got shape {shapes}")
-        return values.astype(jnp.result_type(values, float))
 
 
 class _Progress(NamedTuple):
@@ -154,10 +149,10 @@ class _Progress(NamedTuple):
 
 def _sample(
     noise: Noise, problem: _Problem, budget: Array, samples: int
-) -> tuple[Rejection, Array]:
+) -> tuple[Rejection, Array, Array]:
     """Propose in batches and append what is accepted, so that no sample waits for another."""
     point = jax.eval_shape(lambda: problem.proposals(noise, 1))
-    batch = max(min(max(samples, 8), _BATCH, _BATCH_BYTES // max(memory.size_of(point), 1)), 1)
+    batch = min(max(samples, 8), _BATCH, _BATCH_BYTES // max(memory.size_of(point), 1) + 1)
     real = problem.log_bound.dtype
 
     def unfinished(now: _Progress) -> Array:
@@ -166,22 +161,15 @@ def _sample(
     def advance(now: _Progress) -> _Progress:
         points = materialize(lambda: problem.proposals(now.noise, batch))
         accept, nan, log_ratio, faults = _judge(problem, now.noise, points, batch)
-        places = lax.cumsum(accept.astype(np.int32))
-        chosen = (
-            jnp.zeros(batch + 1, np.int32)
-            .at[jnp.where(accept, places, 0)]
-            .set(lax.iota(np.int32, batch), mode="promise_in_bounds", wrap_negative_indices=False)[
-                1:
-            ]
-        )
+        chosen, count = _marked_first(accept)
         # Whatever follows the accepted points is overwritten by the next batch, or cut off.
         kept = jax.tree.map(
             lambda old, new: lax.dynamic_update_slice_in_dim(old, new[chosen], now.accepted, 0),
             now.kept,
             points,
         )
-        accepted = now.accepted + places[-1]
-        noise = now.noise.next()
+        accepted = now.accepted + count
+        noise = now.noise.next()  # its step counts the batches
         proposed = (jnp.asarray(noise.step_high, real) * 2.0**32 + noise.step_low) * batch
         # A rate above this would have accepted so few with probability under 1e-9.
         best_rate = (accepted + 7 * jnp.sqrt(accepted.astype(real)) + 25) / proposed
@@ -191,22 +179,23 @@ def _sample(
         return _Progress(noise, kept, accepted, proposed, nans, needed_bound, faults)
 
     room = jax.tree.map(lambda x: jnp.zeros((samples + batch, *x.shape[1:]), x.dtype), point)
-    clear = dict.fromkeys([_NAN, _ROUNDED, _EXCEEDED, _HOPELESS], jnp.bool_(False))
+    clear = dict.fromkeys(_FAULTS, jnp.bool_(False))
     zero = jnp.zeros((), real)
     start = _Progress(noise, room, jnp.int32(0), zero, zero, zero - jnp.inf, clear)
     end = lax.while_loop(unfinished, advance, start)
 
     faulty = jnp.stack(list(end.faults.values())).any()
     points = jax.tree.map(lambda x: jnp.where(faulty, _unusable(x.dtype), x[:samples]), end.kept)
-    rate = end.accepted / end.proposed
-    return Rejection(points, rate, end.nans / end.proposed, end.faults), end.needed_bound
+    result = Rejection(points, end.accepted / end.proposed, end.nans / end.proposed, end.faults)
+    return result, end.needed_bound, end.nans
 
 
 def _judge(
     problem: _Problem, noise: Noise, points: Position, batch: int
 ) -> tuple[Array, Array, Array, Faults]:
     """Per point, whether it is accepted and whether f is NaN; the largest log(f / g); faults."""
-    log_f, log_g = (problem.logs(name, points) for name in ("log_density", "log_proposal"))
+    log_f = per_chain("log_density", problem.log_density, points, axis=0)
+    log_g = per_chain("log_proposal", problem.log_proposal, points, axis=0)
     eps = max(float(jnp.finfo(values.dtype).eps) for values in (log_f, log_g))
     log_f, log_g = (values.astype(problem.log_bound.dtype) for values in (log_f, log_g))
     log_ratio = jnp.where(log_f == -jnp.inf, -jnp.inf, log_f - log_g)
@@ -217,13 +206,20 @@ def _judge(
     rounding = jnp.where(jnp.isfinite(size), eps * size, 0)
     nan = jnp.isnan(log_ratio)
     faults = {
-        _NAN: jnp.isnan(log_g) | any_per_chain(jax.tree.map(jnp.isnan, points)),
+        _NAN: jnp.isnan(log_g) | has_nan(points),
         # Far out in the tails a log-density may be huge, since no rounding would save the point.
-        _ROUNDED: (rounding > _COARSEST) & (excess + 2 * rounding >= log_u),
-        _EXCEEDED: excess > jnp.minimum(16 * (rounding + 2 * eps), 2 * _COARSEST),
+        _ROUNDED: (rounding > COARSE) & (excess + 2 * rounding >= log_u),
+        _EXCEEDED: excess > jnp.minimum(16 * (rounding + 2 * eps), 2 * COARSE),
     }
     largest = jnp.where(nan, -jnp.inf, log_ratio).max()
     return log_u <= excess, nan, largest, {fault: flags.any() for fault, flags in faults.items()}
+
+
+def _marked_first(marks: Array) -> tuple[Array, Array]:
+    """The indices of the marked entries, padded with zeros, and how many there are."""
+    places = lax.cumsum(marks.astype(np.int32))
+    slots = jnp.zeros(len(marks) + 1, np.int32).at[jnp.where(marks, places, 0)]
+    return slots.set(lax.iota(np.int32, len(marks)))[1:], places[-1]
 
 
 def _unusable(dtype: np.dtype) -> Array:

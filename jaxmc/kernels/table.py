@@ -41,7 +41,7 @@ def invert(sums: Wide, u: Wide) -> Array:
 
     # A guide table (Chen and Asau) cuts the range into equal cells, and says where each one's sums
     # begin. Bisection then has only the most crowded cell to get through.
-    bits = min(max(size, len(u[0]) // 16).bit_length(), 30)
+    bits = min(max(size // 4, len(u[0]) // 16, 1).bit_length(), 30)
 
     def cell(high: Array) -> Array:
         return jnp.minimum(high >> (31 - bits), 2**bits - 1).astype(np.int32)
