@@ -1,4 +1,4 @@
-"""Figures from results."""
+"""The band around the total-variation distance."""
 
 import math
 from typing import TYPE_CHECKING
@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxmc.diagnostics import Mixing
+from jaxmc.plot.canvas import BLUE, ORANGE, axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_BAND, _INTERVAL = "#1f5fa8", "#d9730d"
 
 
 def horizon(mix: Mixing) -> int:
@@ -24,16 +23,13 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
 
     It draws on `ax`, or on a new pyplot figure, and returns the axes.
     """
-    if ax is None:
-        from matplotlib import pyplot
-
-        _, ax = pyplot.subplots(layout="constrained")
+    ax = axes(ax)
     end = horizon(mix)
     shown = mix.steps <= end
     steps, lower, upper = mix.steps[shown], mix.lower[shown], mix.upper[shown]
     label = f"{100 * mix.confidence:.10g}% band ({mix.start})"
-    ax.fill_between(steps, lower, upper, color=_BAND, alpha=0.2, linewidth=0, label=label)
-    ax.plot(steps, np.column_stack([lower, upper]), color=_BAND, linewidth=1.5, clip_on=False)
+    ax.fill_between(steps, lower, upper, color=BLUE, alpha=0.2, linewidth=0, label=label)
+    ax.plot(steps, np.column_stack([lower, upper]), color=BLUE, linewidth=1.5, clip_on=False)
     ax.axhline(mix.eps, color="0.4", linestyle=":", linewidth=1, label=f"eps = {mix.eps:g}")
 
     low, high = mix.t_mix
@@ -42,7 +38,7 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
         ax.plot(
             [min(low, end), min(high, end)],
             [mix.eps, mix.eps],
-            color=_INTERVAL,
+            color=ORANGE,
             linewidth=2.5,
             marker="|",
             markersize=11,
@@ -52,6 +48,5 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
         )
     ax.set(xlim=(0, end), ylim=(0, 1), xlabel=unit, ylabel="total-variation distance")
     ax.locator_params(axis="x", integer=True)
-    ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False, loc="upper right" if math.isfinite(high) else "lower left")
     return ax

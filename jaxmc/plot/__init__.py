@@ -1,0 +1,7 @@
+"""Figures from results. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
+
+from jaxmc.plot.chains import autocorrelation, trace
+from jaxmc.plot.density import histogram
+from jaxmc.plot.distance import band, horizon
+
+__all__ = ["autocorrelation", "band", "histogram", "horizon", "trace"]
