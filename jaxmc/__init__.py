@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from jaxmc import core, ising, plot
     from jaxmc.core import Run, from_step, sample
     from jaxmc.diagnostics import (
+        Distance,
         Mixing,
         autocorrelation,
         autocorrelation_time,
@@ -16,57 +17,70 @@ if TYPE_CHECKING:
         mixing,
         nested_rhat,
         rhat,
+        total_variation,
+        unbiased,
     )
-    from jaxmc.kernels import Rejection, inverse_transform, rejection
+    from jaxmc.kernels import (
+        Rejection,
+        cycle,
+        from_blackjax,
+        gibbs,
+        graph_metropolis,
+        independence_sampler,
+        inverse_transform,
+        lazy,
+        metropolis_hastings,
+        mixture,
+        parallel_tempering,
+        random_walk,
+        rejection,
+    )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
+    "Distance",
     "Mixing",
     "Rejection",
     "Run",
     "autocorrelation",
     "autocorrelation_time",
     "core",
+    "cycle",
     "ess",
     "exact_samples",
+    "from_blackjax",
     "from_step",
+    "gibbs",
+    "graph_metropolis",
+    "independence_sampler",
     "inverse_transform",
     "ising",
+    "lazy",
     "mcse",
+    "metropolis_hastings",
     "mixing",
+    "mixture",
     "nested_rhat",
+    "parallel_tempering",
     "plot",
+    "random_walk",
     "rejection",
     "rhat",
     "sample",
+    "total_variation",
+    "unbiased",
 ]
-
-# Names load on first use, so that `import jaxmc` and `jaxmc --help` don't wait for JAX.
-_HOMES = {
-    "Mixing": "diagnostics",
-    "Rejection": "kernels",
-    "Run": "core",
-    "autocorrelation": "diagnostics",
-    "autocorrelation_time": "diagnostics",
-    "ess": "diagnostics",
-    "exact_samples": "diagnostics",
-    "from_step": "core",
-    "inverse_transform": "kernels",
-    "mcse": "diagnostics",
-    "mixing": "diagnostics",
-    "nested_rhat": "diagnostics",
-    "rejection": "kernels",
-    "rhat": "diagnostics",
-    "sample": "core",
-}
+_MODULES = ("core", "ising", "plot")
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"jaxmc.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"jaxmc.{name}")
-    raise AttributeError(f"module 'jaxmc' has no attribute {name!r}")
+    """Names load on first use, so that `import jaxmc` and `jaxmc --help` don't wait for JAX."""
+    if name not in __all__:
+        raise AttributeError(f"module 'jaxmc' has no attribute {name!r}")
+    for package in ("core", "kernels", "diagnostics") if name not in _MODULES else ():
+        if name in (home := import_module(f"jaxmc.{package}")).__all__:
+            return getattr(home, name)
+    return import_module(f"jaxmc.{name}")
 
 
 def __dir__() -> list[str]:

@@ -11,8 +11,8 @@ from jaxmc.core import Noise
 from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Runner
 from jaxmc.core.starts import resolve_start
+from jaxmc.diagnostics.monotone import _compiled_measure
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
-from jaxmc.diagnostics.study import _compiled_measure
 from tests.ising.models import LARGE, SMALL
 
 pytestmark = pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -68,5 +68,28 @@ def test_mixing_and_exact_samples(key, platform, name):
             _compiled_measure()(kernel, state.states, statistics),
             runner.kernel.positions(state),
         )
+
+    assert_lowers(platform, run, key)
+
+
+def test_general_kernels_with_their_tuning_and_coupling(key, platform):
+    def log_density(x):
+        return -jnp.sum(x["real"] ** 2) - jnp.sum(x["whole"]) - x["node"]
+
+    hop = jaxmc.independence_sampler(
+        log_density, lambda key: jax.random.normal(key, (3,)), lambda x: -jnp.sum(x**2) / 2
+    )
+    rest = {
+        "whole": jaxmc.gibbs(log_density, values=3),
+        "node": jaxmc.graph_metropolis(log_density, [(0, 1)]),
+    }
+    scans = (jaxmc.gibbs(rest | {"real": k}) for k in (jaxmc.random_walk(log_density), hop))
+    kernel = jaxmc.parallel_tempering(jaxmc.lazy(jaxmc.mixture(scans)), [1, 0.5])
+
+    def run(key):
+        start = {"real": np.zeros(3), "whole": [0, 0], "node": 0}
+        result = jaxmc.sample(key, kernel, start, burn_in=4, steps=4, keep=True)
+        state = result.tuned.init(result.final)
+        return result, result.tuned.coupled_step(Noise.from_key(key), state, state)
 
     assert_lowers(platform, run, key)

@@ -70,3 +70,28 @@ def parameter(name: str, value: Any, least: float = -np.inf) -> Array:
     if number < least:
         raise ValueError(f"{name} must be at least {least:g}; got {number:g}")
     return jax.device_put(number.astype(dtype))
+
+
+def edge_list(edges: Any, count: int | None, noun: str, most: int) -> tuple[np.ndarray, int]:
+    """Pairs of vertices, numbered from 0, and how many vertices there are."""
+    if is_traced(edges):
+        raise TypeError("edges must be concrete: build the graph outside jit and pass it in")
+    pairs = numbers("edges", edges)
+    if not pairs.size:
+        pairs = pairs.reshape(0, 2)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise ValueError(f"edges must have shape (m, 2); got {pairs.shape}")
+    if count is None:
+        if not pairs.size:
+            raise ValueError(f"a graph without edges needs its number of {noun}s: pass {noun}s")
+        count = max(int(pairs.max()) + 1, 1)
+    count = whole(f"the number of {noun}s", count, 1, most)
+    refuse_edges(pairs, (pairs % 1 != 0) | (pairs < 0), f"{noun}s are whole numbers from 0")
+    refuse_edges(pairs, pairs >= count, f"there are only {count:,} {noun}s")
+    return pairs.astype(np.int64), count
+
+
+def refuse_edges(pairs: np.ndarray, wrong: np.ndarray, problem: str) -> None:
+    if wrong.any():
+        row = wrong.any(axis=1).argmax()
+        raise ValueError(f"edge {row} is ({pairs[row, 0]:g}, {pairs[row, 1]:g}): {problem}")

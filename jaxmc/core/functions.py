@@ -89,6 +89,13 @@ def user_function(function: Callable[..., Any]) -> UserFunction:
     return UserFunction((), {}, _Version(function))
 
 
+def function_of(name: str, arguments: str, function: Any) -> UserFunction:
+    """`user_function`, for an argument that has yet to be checked."""
+    if not callable(function):
+        raise TypeError(f"{name} must be a function of {arguments}; got {type(function).__name__}")
+    return user_function(function)
+
+
 def refreshed(tree: T) -> T:
     """The pytree with each function in its latest version, which is new only if it has to be."""
 

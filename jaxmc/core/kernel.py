@@ -1,12 +1,13 @@
 """The protocol between a Markov kernel and everything that runs it."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree
@@ -71,6 +72,28 @@ class Kernel(ABC):
         """A function of one position, for every chain."""
         return jax.vmap(function)(self.positions(state))
 
+    def rejections(self, state: State) -> dict[str, Array]:
+        """Per chain, how often something went wrong from which the kernel could recover."""
+        return {}
+
+    def focus(self, state: State) -> tuple["Kernel", State]:
+        """The kernel and state that observers read. A combinator hands them on to a member."""
+        return self, state
+
+    # What mixing studies use.
+
+    def coupled_step(self, noise: Noise, state: State, other: State) -> tuple[State, State]:
+        """Move two copies of every chain, each by the law of `step`, so that they tend to meet."""
+        move = jax.jit(lambda copy: self.step(noise, copy)[0])
+        return move(state), move(other)
+
+    def coupling_name(self) -> str:
+        return "shared noise"
+
+    def dispersed(self, noise: Noise, positions: Position) -> Position | None:
+        """Positions shaped like these, from all over the space, if the kernel knows its space."""
+        return None
+
     def differ(self, state: State, other: State) -> Array:
         """Per chain, whether two states are at different positions."""
         unequal = jax.tree.map(jnp.not_equal, self.positions(state), self.positions(other))
@@ -78,13 +101,65 @@ class Kernel(ABC):
 
     def order(self) -> Order:
         """The order that the kernel keeps. If there is none, a ValueError says why."""
-        raise ValueError(
-            "mixing bounds and exact samples need a monotone kernel, and this one declares no order"
-        )
+        raise ValueError("exact samples need a monotone kernel, and this one declares no order")
 
     def statistics(self) -> tuple[Any, ...]:
         """Observables, besides the height, that tell the law of a chain from the stationary one."""
         return ()
+
+    # What combinators use.
+
+    def select_chains(self, mask: Array, state: State, other: State) -> State:
+        """Each chain from `state` where `mask` is set, and from `other` elsewhere."""
+        return self.init(where_chains(mask, self.positions(state), self.positions(other)))
+
+    def hidden_part(self, state: State) -> Any:
+        """What a state holds that doesn't follow from its positions."""
+        return None
+
+    def restore(self, positions: Position, hidden: Any) -> State:
+        """The state after another kernel has moved the chains."""
+        return self.init(positions)
+
+    def energy_of(self, state: State) -> Array | None:
+        """Per chain, the total energy E for which the target is exp(-beta E), if it is known."""
+        return None
+
+    def own_beta(self) -> Array | None:
+        return getattr(self, "beta", None)
+
+    def at_beta(self, beta: Array) -> Self:
+        """The same kernel at another beta. It must take the same states."""
+        return dataclasses.replace(self, beta=beta)  # type: ignore[type-var]
+
+    # What burn-in uses: see `tuning.py`.
+
+    def adapts(self) -> bool:
+        return False
+
+    def first_tuning(self, state: State) -> Any:
+        return None
+
+    def retune(self, tuning: Any, state: State, info: dict[str, Array], progress: Array) -> Any:
+        """The tuning after a step, pooled over the chains. `progress` rises from 0 to 1."""
+        return tuning
+
+    def tuned(self, tuning: Any) -> Self:
+        """The kernel with a tuning applied. It no longer adapts."""
+        return self
+
+
+def where_chains(mask: Array, tree: Any, other: Any, axis: int = 0) -> Any:
+    """Choose chain by chain between two pytrees whose arrays have the chains on `axis`."""
+
+    def choose(x: Array, y: Array) -> Array:
+        return lax.select(lax.broadcast_in_dim(mask, x.shape, [axis % x.ndim]), x, y)
+
+    return jax.tree.map(choose, tree, other)
+
+
+def chains_in(kernel: Kernel, state: State) -> int:
+    return len(jax.tree.leaves(jax.eval_shape(kernel.positions, state))[0])
 
 
 def any_per_chain(flags: Any) -> Array:
@@ -96,8 +171,8 @@ def any_per_chain(flags: Any) -> Array:
 def check_kernel(kernel: Any) -> None:
     if not isinstance(kernel, Kernel):
         raise TypeError(
-            "kernel must be a jaxmc kernel, such as ising.heat_bath(model, beta) or "
-            f"jaxmc.from_step(step); got {type(kernel).__name__}"
+            "kernel must be a jaxmc kernel, such as jaxmc.random_walk(log_density), "
+            f"jaxmc.from_step(step) or jaxmc.from_blackjax(algorithm); got {type(kernel).__name__}"
         )
     if any(leaf is kernel for leaf in jax.tree.leaves(kernel)):
         raise TypeError(f"{type(kernel).__name__} must be decorated with jaxmc.core.pytree")

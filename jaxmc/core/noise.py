@@ -68,10 +68,23 @@ class Noise:
             raise ValueError(f"key must be a single key; got a batch of shape {data.shape[:-1]}")
         return cls(_absorb(data), np.uint32(0), np.uint32(0))
 
-    def fork(self, label: int) -> Self:
+    def fork(self, label: ArrayLike) -> Self:
         """Noise for another purpose, independent of this one and of every other label's."""
+        word = jnp.asarray(label, np.uint32)
+        return self._branch(word == 0, word)  # (0, 0) is the start's
+
+    def for_start(self) -> Self:
+        """The noise from which chains draw their start. No kernel can come across it."""
+        return self._branch(0, 0)
+
+    def for_run(self, number: int) -> Self:
+        """The noise of one of a study's independent runs. No kernel can come across it."""
+        return self._branch(2, number)
+
+    def _branch(self, first: ArrayLike, second: ArrayLike) -> Self:
         # No call of `bits` has this counter: see the bound on `stream`.
-        counter = np.array([0, label, 0, (STREAMS - 1) << (STEP_BITS - 32)], np.uint32)
+        words = (first, second, 0, (STREAMS - 1) << (STEP_BITS - 32))
+        counter = jnp.stack([jnp.asarray(word, np.uint32) for word in words])
         return dataclasses.replace(self, key=_derive(self.key, counter))
 
     def at(self, step: int) -> Self:
@@ -101,6 +114,10 @@ class Noise:
         a, b, c, d = jnp.broadcast_arrays(*words)
         c ^= zero
         return philox((self.key[0], self.key[1]), (a, b, c, d))
+
+    def generator(self) -> np.random.Generator:
+        """For work on the host."""
+        return np.random.default_rng(np.asarray(self.key).tolist())
 
     def keys(self, chains: int, impl: str = "philox4x32") -> Array:
         """One JAX key per chain, for code that draws with `jax.random`."""

@@ -8,7 +8,7 @@ import jax
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxmc.core.functions import user_function
+from jaxmc.core.functions import function_of, user_function
 from jaxmc.core.kernel import Kernel, Position, State
 from jaxmc.core.trees import pytree
 
@@ -62,13 +62,12 @@ def as_observable(name: str, observable: Any) -> Observable:
     """An observable in a form that can be an argument of compiled code."""
     if isinstance(observable, Observer):
         return observable
-    if not callable(observable):
-        raise TypeError(f"{name} must be a function of a position; got {type(observable).__name__}")
-    return user_function(observable)
+    return function_of(name, "a position", observable)
 
 
 def measure(kernel: Kernel, state: State, observables: list[Observable]) -> list[Array]:
     """Each observable's value for every chain."""
+    kernel, state = kernel.focus(state)
     readings: dict[Any, Any] = {}
 
     def take(read: Reading) -> Any:

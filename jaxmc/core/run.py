@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxmc.core.kernel import Faults, Position
+from jaxmc.core.kernel import Faults, Kernel, Position
 from jaxmc.core.trees import is_traced, pytree, static
 
 
@@ -24,7 +24,9 @@ class Run:
         trace: Each observable's draws, shaped (chain, draw, ...). Empty unless `keep=True`.
         info: The averages of what the kernel reports about its steps.
         faults: What can go wrong, and whether it did, per chain. Only a traced run can return
-            with a fault, and then all its averages are NaN.
+            with a fault, and then all its averages are NaN. Proposals that were rejected for a
+            NaN are no such fault, and are counted here.
+        tuned: The kernel as burn-in left it, if it adapts.
     """
 
     mean: dict[str, Any]
@@ -33,6 +35,7 @@ class Run:
     trace: dict[str, Any]
     info: dict[str, Array]
     faults: Faults
+    tuned: Kernel | None
     _final: Callable[[], Position]
     chains: int = static()
     steps: int = static()
@@ -45,6 +48,16 @@ class Run:
         with jax.ensure_compile_time_eval():  # never cache a value that belongs to a user's jit
             return self._final()
 
+    def to_arviz(self) -> Any:
+        """The kept draws as the posterior of an ArviZ 1.x DataTree, which needs Python 3.12."""
+        if not self.trace:
+            raise ValueError("this run kept no draws: pass keep=True to sample")
+        from arviz_base import from_dict
+
+        # With many short chains, ArviZ would warn that the two axes look swapped.
+        posterior = {name: np.asarray(draws) for name, draws in _named(self.trace)}
+        return from_dict({"posterior": posterior}, check_conventions=False)
+
     def __repr__(self) -> str:
         title = f"Run: {_count(self.chains, 'chain')}, {_count(self.steps, 'step')}"
         if self.burn_in:
@@ -55,12 +68,20 @@ class Run:
             return f"{title} (traced)"
         lines = [title]
         errors = jax.tree.leaves(self.stderr)
-        for (path, mean), error in zip(jax.tree.leaves_with_path(self.mean), errors, strict=True):
-            name = jax.tree_util.keystr(path, simple=True, separator=".")
+        for (name, mean), error in zip(_named(self.mean), errors, strict=True):
             lines.append(f"  {name}: {_estimate(np.asarray(mean), np.asarray(error))}")
         lines += [f"  {name}: {_brief(value)}" for name, value in self.info.items()]
-        lines += [f"  fault: {what}" for what, flags in self.faults.items() if np.any(flags)]
+        for what, found in self.faults.items():
+            if total := np.sum(np.asarray(found), dtype=np.int64):
+                lines.append(f"  fault: {what}" if found.dtype == bool else f"  {total:,} {what}")
         return "\n".join(lines)
+
+
+def _named(tree: Any) -> list[tuple[str, Any]]:
+    return [
+        (jax.tree_util.keystr(path, simple=True, separator="."), leaf)
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    ]
 
 
 def _count(number: int, noun: str) -> str:

@@ -65,6 +65,11 @@ def _step(kernel: Kernel, noise: Noise, state: State) -> tuple[State, dict[str, 
     return kernel.step(noise, state)
 
 
+@jax.jit
+def _rejections(kernel: Kernel, state: State) -> dict[str, Array]:
+    return kernel.rejections(state)
+
+
 def _advance(kernel: Kernel, plan: Plan, carry: Carry, counts: Array) -> tuple[Carry, Faults]:
     """Take `steps` steps, with a draw after `wait` of them and after every `thin` from then on."""
     steps, wait, thin = counts
@@ -153,6 +158,9 @@ class Runner:
         self.faults = self.faults | faults
         self.steps += count
         raise_faults(faults)
+
+    def rejections(self) -> dict[str, Array]:
+        return _rejections(self.kernel, self.carry.state)
 
     def require_room(self, function: Any, *args: Any) -> None:
         """Refuse a call of a jitted function on these chains if its arrays can't fit in memory."""

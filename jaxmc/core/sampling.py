@@ -1,5 +1,6 @@
 """Running chains and averaging what is observed on them."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from jax.tree_util import Partial
 
 from jaxmc.core import memory
 from jaxmc.core.checks import whole
+from jaxmc.core.faults import warn_of
 from jaxmc.core.kernel import Faults, Kernel, Position, State, check_kernel
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, as_observable, position
@@ -18,6 +20,7 @@ from jaxmc.core.run import Run
 from jaxmc.core.runner import Plan, Runner
 from jaxmc.core.starts import check_known_start, resolve_start
 from jaxmc.core.tally import Tally, mean_and_error
+from jaxmc.core.tuning import MAX_TUNING_STEPS, TUNING_STEPS, tune
 from jaxmc.core.xla import tuned_jit
 
 MAX_STEPS = 2**48
@@ -32,7 +35,7 @@ def sample(
     starts: Position = None,
     chains: int | None = None,
     steps: int = 1000,
-    burn_in: int = 0,
+    burn_in: int | None = None,
     thin: int = 1,
     observe: Mapping[str, Observable] | None = None,
     keep: bool = False,
@@ -51,7 +54,8 @@ def sample(
         starts: Instead of `start`, one position per chain.
         chains: How many chains. By default 4,096, or as many as `starts` holds.
         steps: Steps after the burn-in.
-        burn_in: Steps before anything is observed.
+        burn_in: Steps before anything is observed. By default none, or 1,000 for a kernel that
+            adapts, which it does in these steps alone.
         thin: Observe after every `thin`-th step, which makes `steps // thin` draws.
         observe: Names and observables: functions of one position, or a model's observers.
         keep: Store the draws in `trace`. With no `observe`, the positions, as "position".
@@ -67,44 +71,65 @@ def sample(
     check_kernel(kernel)
     origin = resolve_start(start, starts, chains)
     steps = whole("steps", steps, 0, MAX_STEPS)
-    burn_in = whole("burn_in", burn_in, 0, MAX_STEPS)
+    burn_in = _burn_in(kernel, burn_in)
     thin = whole("thin", thin, 1, MAX_STEPS)
-    observables = _observables(observe, keep)
+    observables = named_observables(observe, keep)
     draws = steps // thin
     if observables and not draws:
         raise ValueError(f"nothing would be observed: steps ({steps}) is less than thin ({thin})")
     kept = whole("the number of draws to keep", draws, 1, _MAX_KEPT) if keep else None
 
     plan = Plan(list(observables.values()), kept)
-    runner = Runner(kernel, origin, noise, plan, burn_in + thin, thin)
-    if runner.traced:
-        check_known_start(kernel, origin)
     with Bar("sampling", burn_in + steps, progress) as bar:
-        runner.advance(burn_in + steps, bar)
+        if kernel.adapts():
+            tuned, resumed = tune(kernel, origin, noise, burn_in, bar)
+            runner, left = Runner(tuned, resumed, noise.at(burn_in), plan, thin, thin), steps
+        else:
+            tuned, left = None, burn_in + steps
+            runner = Runner(kernel, origin, noise, plan, burn_in + thin, thin)
+        if runner.traced:
+            check_known_start(kernel, origin)
+        runner.advance(left, bar)
 
-    carry = runner.carry
-    summary, info = _summarize(carry.observed, carry.info, runner.faults, float(draws))
-    named = {
-        field: dict(zip(observables, values, strict=False)) for field, values in summary.items()
-    }
+    warn_of(runner.rejections())
+    run = report(runner, list(observables), origin.chains, steps, burn_in, thin)
+    return dataclasses.replace(run, tuned=tuned)
+
+
+def report(
+    runner: Runner, names: list[str], chains: int, steps: int, burn_in: int, thin: int
+) -> Run:
+    """The result of a run whose observables have these names."""
+    carry, kernel = runner.carry, runner.kernel
+    summary, info = _summarize(carry.observed, carry.info, runner.faults, float(steps // thin))
+    named = {field: dict(zip(names, values, strict=False)) for field, values in summary.items()}
     if runner.traced:  # after a vmap the state has axes that the kernel doesn't expect
         final = Partial(_identity, kernel.positions(carry.state))
     else:
         final = Partial(unpack, kernel, carry.state)
-
     return Run(
         **named,
         info=info,
-        faults=runner.faults,
+        faults=runner.faults | runner.rejections(),
+        tuned=None,
         _final=final,
-        chains=origin.chains,
+        chains=chains,
         steps=steps,
         burn_in=burn_in,
         thin=thin,
     )
 
 
-def _observables(observe: Any, keep: bool) -> dict[str, Observable]:
+def _burn_in(kernel: Kernel, burn_in: int | None) -> int:
+    if not kernel.adapts():
+        return 0 if burn_in is None else whole("burn_in", burn_in, 0, MAX_STEPS)
+    steps = TUNING_STEPS if burn_in is None else whole("burn_in", burn_in, 0, MAX_TUNING_STEPS)
+    if not steps:
+        raise ValueError("this kernel adapts during burn-in: give it a scale, or a burn_in above 0")
+    return steps
+
+
+def named_observables(observe: Any, keep: bool) -> dict[str, Observable]:
     if observe is not None and not isinstance(observe, Mapping):
         raise TypeError(f"observe must map names to functions; got {type(observe).__name__}")
     if not observe:

@@ -15,7 +15,6 @@ from jaxmc.core.noise import Noise
 from jaxmc.core.trees import is_traced, pytree, static
 
 DEFAULT_CHAINS = 4096
-_START_NOISE = 0
 
 
 @pytree
@@ -28,7 +27,7 @@ class Start:
     name: str | None = static(default=None)
 
     def build(self, kernel: Kernel, noise: Noise) -> tuple[State, Faults]:
-        noise = noise.fork(_START_NOISE)
+        noise = noise.for_start()
         if self.form == "name":
             return kernel.named_start(self.name, noise, self.chains), {}
         if self.form == "position":
@@ -47,6 +46,18 @@ class Start:
             "position": "the given position",
             "positions": "the given positions",
         }[self.form]
+
+
+@pytree
+class Resumed:
+    """The origin of a run that goes on from another's state."""
+
+    state: State
+    faults: Faults
+    chains: int = static()
+
+    def build(self, kernel: Kernel, noise: Noise) -> tuple[State, Faults]:
+        return self.state, self.faults
 
 
 def resolve_start(start: Any, starts: Position, chains: int | None) -> Start:
@@ -99,12 +110,12 @@ def _count_chains(positions: Position) -> int:
     return whole("the number of starts", lengths.pop()[0], 1, MAX_CHAINS)
 
 
+def is_number_list(node: Any) -> bool:
+    """A list of plain numbers, nested or not, is meant as one array and not as a pytree."""
+    return isinstance(node, list) and all(isinstance(x, Number) for x in jax.tree.leaves(node))
+
+
 def _as_arrays(name: str, tree: Any) -> Position:
-    """A pytree of arrays, in which a list of plain numbers, nested or not, is one array."""
-
-    def is_array(node: Any) -> bool:
-        return isinstance(node, list) and all(isinstance(x, Number) for x in jax.tree.leaves(node))
-
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, jax.Array):
             return leaf
@@ -116,7 +127,7 @@ def _as_arrays(name: str, tree: Any) -> Position:
             raise ValueError(f"{name} holds integers beyond 32 bits: enable JAX's x64 mode")
         return narrow
 
-    arrays = jax.tree.map(convert, tree, is_leaf=is_array)
+    arrays = jax.tree.map(convert, tree, is_leaf=is_number_list)
     if not jax.tree.leaves(arrays):
         raise ValueError(f"{name} is empty")
     return arrays

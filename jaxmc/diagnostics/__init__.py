@@ -2,11 +2,14 @@
 
 from jaxmc.diagnostics.convergence import ess, mcse, nested_rhat, rhat
 from jaxmc.diagnostics.correlation import autocorrelation, autocorrelation_time
+from jaxmc.diagnostics.distance import Distance, total_variation
+from jaxmc.diagnostics.expectations import unbiased
 from jaxmc.diagnostics.past import exact_samples
 from jaxmc.diagnostics.result import Mixing
 from jaxmc.diagnostics.study import mixing
 
 __all__ = [
+    "Distance",
     "Mixing",
     "autocorrelation",
     "autocorrelation_time",
@@ -16,4 +19,6 @@ __all__ = [
     "mixing",
     "nested_rhat",
     "rhat",
+    "total_variation",
+    "unbiased",
 ]

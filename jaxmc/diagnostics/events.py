@@ -13,11 +13,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxmc.diagnostics.binomial import lower_limit, upper_limit
+from jaxmc.diagnostics.binomial import doubt_about, lower_limit, upper_limit
 from jaxmc.diagnostics.sandwich import BOTTOM, GIVEN, TOP
 
 _QUANTILES = np.sin(np.linspace(0, np.pi / 2, 17)) ** 2  # closer together in the tails
-_CAUTION = 2.0  # standard errors by which an event's showing on the training chains is marked down
 
 
 class Events:
@@ -102,9 +101,8 @@ class Events:
 
     def _promise(self, count: np.ndarray, side: int) -> np.ndarray:
         """A proportion of the training chains, moved to one side by its uncertainty."""
-        smoothed = (count + 1) / (self._training + 2)
-        error = np.sqrt(smoothed * (1 - smoothed) / self._training)
-        return count / self._training + side * _CAUTION * error
+        share = count / self._training
+        return share + side * doubt_about(share, self._training)
 
 
 def _levels(values: np.ndarray) -> np.ndarray:

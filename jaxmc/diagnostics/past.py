@@ -10,7 +10,8 @@ from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Runner
 from jaxmc.core.sampling import require_positions, unpack
 from jaxmc.core.starts import DEFAULT_CHAINS
-from jaxmc.diagnostics.sandwich import MAX_COUPLED_STEPS, Extremes, Sandwich, order_of
+from jaxmc.diagnostics.sandwich import Extremes, Sandwich
+from jaxmc.diagnostics.setting import MAX_COUPLED_STEPS, check_on_host
 
 
 def exact_samples(
@@ -38,7 +39,8 @@ def exact_samples(
     (100, 8, 8)
     """
     noise = Noise.from_key(key)
-    origin = Extremes.of(order_of(kernel, noise, "exact_samples"), chains)
+    check_on_host("exact_samples", kernel, noise)
+    origin = Extremes.of(kernel.order(), chains)
     max_steps = whole("max_steps", max_steps, 1, MAX_COUPLED_STEPS)
     sandwich, horizon = Sandwich(kernel), 1
     while True:

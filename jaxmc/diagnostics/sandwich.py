@@ -4,20 +4,17 @@ Under shared noise a chain from any start stays between those two. Once they hav
 the chains from all starts, a stationary one included.
 """
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmc.core.kernel import Faults, Kernel, Order, Position, State, check_kernel
+from jaxmc.core.kernel import Faults, Kernel, Order, Position, State
 from jaxmc.core.noise import Noise
 from jaxmc.core.starts import Start, resolve_start
-from jaxmc.core.trees import is_traced, pytree
+from jaxmc.core.trees import pytree
 
 BOTTOM, TOP, GIVEN = range(3)
-MAX_COUPLED_STEPS = 2**30
 
 
 @pytree
@@ -68,10 +65,3 @@ class Extremes:
     def build(self, kernel: Sandwich, noise: Noise) -> tuple[Copies, Faults]:
         states, faults = zip(*(s.build(kernel.inner, noise) for s in self.starts), strict=True)
         return kernel.compare(states, jnp.zeros(self.chains, np.int32)), faults[-1]
-
-
-def order_of(kernel: Any, noise: Noise, caller: str) -> Order:
-    check_kernel(kernel)
-    if is_traced((kernel, noise)):
-        raise TypeError(f"{caller} decides on the host when to stop: call it outside jit and vmap")
-    return kernel.order()

@@ -1,30 +1,22 @@
-"""The mixing study: run the sandwich, and turn what it shows into bounds."""
+"""The mixing study: take the strongest bounds that a kernel offers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, cast
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmc.core import memory
-from jaxmc.core.checks import fraction, whole
-from jaxmc.core.functions import refreshed
-from jaxmc.core.kernel import Kernel, State
-from jaxmc.core.noise import Noise
-from jaxmc.core.observers import Observable, as_observable, measure
-from jaxmc.core.progress import Bar
-from jaxmc.core.runner import Runner
-from jaxmc.core.starts import DEFAULT_CHAINS, resolve_start
-from jaxmc.core.xla import tuned_jit
-from jaxmc.diagnostics.binomial import upper_limit
-from jaxmc.diagnostics.events import Events
+from jaxmc.core.checks import fraction
+from jaxmc.core.kernel import Kernel, Order
+from jaxmc.core.observers import Observable
+from jaxmc.core.starts import DEFAULT_CHAINS, Start, resolve_start
+from jaxmc.diagnostics.lagged import lagged
+from jaxmc.diagnostics.lower import Reference, known_reference, late_cloud, lower_bounds
+from jaxmc.diagnostics.meeting import Meeting
+from jaxmc.diagnostics.monotone import monotone
 from jaxmc.diagnostics.result import WORST_CASE, Mixing
-from jaxmc.diagnostics.sandwich import MAX_COUPLED_STEPS, Extremes, Sandwich, order_of
-
-_RESOLUTION = 128  # the band is given at times at most one part in this many apart
-_HOST_BYTES = 48  # per value, while events are counted
+from jaxmc.diagnostics.setting import Purpose, Setting
 
 
 def mixing(
@@ -37,105 +29,129 @@ def mixing(
     confidence: float = 0.95,
     max_steps: int = 10_000,
     statistics: Sequence[Observable] | Mapping[str, Observable] | None = None,
+    stationary: Any = None,
+    averaged: bool = False,
+    scouts: Any = True,
     progress: bool | None = None,
 ) -> Mixing:
-    """Bound a monotone kernel's distance from stationarity, and its mixing time, from both sides.
+    """Bound a kernel's distance from stationarity, and its mixing time, from both sides.
 
-    Each chain is run from the bottom and from the top of the kernel's order, with the same noise,
-    until all pairs have met or `max_steps` is reached. The share that hasn't met bounds the total
-    variation from above, and an event chosen on some chains and counted on the others bounds it
-    from below. Each side gets half of the error rate, with exact binomial limits.
+    The upper bound comes from pairs of coupled chains: the bottom and the top of a monotone
+    kernel's order, or else two chains from `start`, one of which runs ahead. The lower bound comes
+    from an event that is chosen on some chains and counted on the others. Each side gets half of
+    the error rate. A kernel that adapts is first tuned and frozen.
 
     Args:
         key: A JAX key.
-        kernel: A kernel that declares an order, such as heat bath on a ferromagnet.
-        start: None for the worst case over all starts. Otherwise a start as in `sample`: the lower
-            bound is then for that start, and the upper bound still holds for every start.
+        kernel: Any kernel.
+        start: A start as in `sample`. For a monotone kernel, None is the worst of all starts.
         chains: How many independent pairs to run.
         eps: The distance that counts as mixed.
-        confidence: The least probability that the interval holds the true mixing time.
-        max_steps: The budget of steps.
+        confidence: The probability that the interval holds the true mixing time.
+        max_steps: The budget of steps for each run in the study.
         statistics: Further observables, one number per chain, that may raise the lower bound.
+        stationary: For the lower bound, an exact sampler from a key to a position, a SciPy
+            distribution, or an array of probabilities that a position indexes.
+        averaged: Study the averaged law (p_0 + ... + p_(t-1)) / t, which periodic chains need.
+        scouts: Whether to search for modes that the chains missed, or where to: positions, or a
+            function from a key to one.
         progress: Whether to show a bar. By default, on a terminal and for slow runs.
 
-    >>> from jaxmc import ising
-    >>> kernel = ising.heat_bath(ising.lattice((8, 8)), beta=0.0)
-    >>> mixing(jax.random.key(0), kernel).t_mix
-    (1, 1)
+    >>> import jax, jaxmc
+    >>> kernel = jaxmc.random_walk(lambda x: -(x**2) / 2, scale=0.5)
+    >>> low, high = mixing(jax.random.key(0), kernel, start=10.0).t_mix
+    >>> low <= 62 <= high
+    True
     """
-    noise = Noise.from_key(key)
     eps, confidence = fraction("eps", eps), fraction("confidence", confidence)
-    max_steps = whole("max_steps", max_steps, 1, MAX_COUPLED_STEPS)
-    order = order_of(kernel, noise, "mixing")
-    given = None if start is None else resolve_start(start, None, chains)
-    origin = Extremes.of(order, chains, given)
-    # From the extremes it is the height that is slowest to settle; from elsewhere it may not be.
-    offered = (order.height, *(kernel.statistics() if given else ()), *_listed(statistics))
-    observables = refreshed([as_observable("each statistic", statistic) for statistic in offered])
-    needed = _HOST_BYTES * len(observables) * len(origin.starts) * origin.chains
-    memory.require(needed, memory.free_on_host(), "this study", "use fewer chains")
+    setting = Setting.of("mixing", key, kernel, start, chains, max_steps, statistics, progress)
+    alpha, averaged, order = (1 - confidence) / 2, bool(averaged), _order_of(setting.kernel)
+    worst_case = order is not None and start is None
+    starts = setting.start, setting.start
+    if order is not None and worst_case:
+        starts = resolve_start(order.top, None, chains), resolve_start(order.bottom, None, chains)
+    known = None
+    if stationary is not None:
+        known = known_reference(dataclasses.replace(setting, start=starts[0]), stationary)
 
-    runner, events, steps = Runner(Sandwich(kernel), origin, noise), Events(origin.chains), []
-    kernel = cast(Sandwich, runner.kernel).inner  # with its functions as the runner refreshed them
-    measure_copies = _compiled_measure()
-    runner.require_room(measure_copies, kernel, runner.carry.state.states, observables)
-    with Bar("coupling", max_steps, progress) as bar:
-        for time in _times(max_steps):
-            runner.advance(time - runner.steps, bar)
-            steps.append(time)
-            apart = np.array(runner.carry.state.apart)
-            if not events.complete:
-                values = measure_copies(kernel, runner.carry.state.states, observables)
-                events.record(np.array(values, np.float64), apart, last=time == max_steps)
-            if not apart.any():
-                break
+    if order is None:
+        meeting = lagged(setting, scouts, averaged)
+    else:
+        meeting, lower = monotone(setting, order, worst_case, alpha)
+    against = ""
+    if order is None or known or averaged:
+        lower, against = _lower(setting, starts, known, meeting, alpha, averaged)
+    steps, upper = _upper(setting, meeting, len(lower), alpha, averaged)
+    if order is None and np.any(lower > upper[: len(lower)]):
+        failure = "the lower bound exceeded it, so the chains miss part of the target"
+        meeting = dataclasses.replace(meeting, failure=failure)
+        if not known:  # the late chains were trusted on the strength of the upper bound
+            lower, against = _lower(setting, starts, None, meeting, alpha, averaged)
+        steps, upper = _upper(setting, meeting, len(lower), alpha, averaged)
 
-    alpha = (1 - confidence) / 2
-    meeting_times = np.where(apart, np.inf, np.asarray(runner.carry.state.steps_apart))
-    unmet = origin.chains - np.sort(meeting_times).searchsorted(steps, side="right")
-    # Times are tested in rising order, and the first failure ends the testing: hence the running
-    # minimum, and no correction for the number of times.
-    lower = np.minimum.accumulate(events.lower_bounds(alpha))
     return Mixing(
-        steps=np.array(steps),
+        steps=steps,
         lower=np.pad(lower, (0, len(steps) - len(lower))),
-        upper=upper_limit(unmet, origin.chains, alpha),
-        meeting_times=meeting_times,
+        upper=upper,
+        meeting_times=meeting.times,
         eps=eps,
         confidence=confidence,
-        max_steps=max_steps,
-        start=str(given or WORST_CASE),
-        method="monotone coupling above, held-out events below",
-        guarantee="finite-sample",
+        max_steps=setting.max_steps,
+        start=WORST_CASE if worst_case else str(setting.start),
+        method=f"{meeting.method} above, held-out events{against} below",
+        guarantee="asymptotic" if order is None and not meeting.failure else "finite-sample",
+        chains=setting.chains,
+        averaged=averaged,
+        lag=meeting.lag,
+        scouts=meeting.scouts,
+        stuck=meeting.stuck,
+        tuned=setting.tuned,
+        _failure=meeting.failure,
     )
 
 
-def _times(max_steps: int) -> Iterator[int]:
-    time = 0
-    while time < max_steps:
-        yield time
-        time += max(1, time // _RESOLUTION)
-    yield max_steps
+def _order_of(kernel: Kernel) -> Order | None:
+    try:
+        return kernel.order()
+    except ValueError:
+        return None
 
 
-def _listed(statistics: Any) -> Iterable[Any]:
-    if statistics is None:
-        return []
-    if isinstance(statistics, Mapping):
-        return statistics.values()
-    return statistics if isinstance(statistics, Iterable) else [statistics]
+def _lower(
+    setting: Setting,
+    starts: tuple[Start, Start],
+    reference: Reference | None,
+    meeting: Meeting,
+    alpha: float,
+    averaged: bool,
+) -> tuple[np.ndarray, str]:
+    """The bounds for chains from `starts[0]`, and what they are held against."""
+    if reference is None:
+        horizon = int(min(max(meeting.times.max(), 1), setting.max_steps))
+        if meeting.failure or np.isinf(meeting.times).any():
+            horizon = min(max(4 * horizon, meeting.lag or 0), setting.max_steps)
+            cloud = late_cloud(setting, starts[1], horizon, averaged)
+            reference = Reference(cloud, "late chains", None, horizon)
+        else:
+            cloud = meeting.late or late_cloud(setting, starts[1], horizon, False)
+            slack = meeting.bound(meeting.lag or horizon, alpha / 3)
+            reference, alpha = Reference(cloud, "late chains", slack), 2 * alpha / 3
+    return lower_bounds(
+        setting, starts[0], reference, alpha, averaged
+    ), f" against {reference.name}"
 
 
-def _measure_copies(
-    kernel: Kernel, states: tuple[State, ...], observables: list[Observable]
-) -> list[Array]:
-    """Each observable's values, shaped (copy, chain)."""
-    by_copy = list(map(jax.jit(lambda state: measure(kernel, state, observables)), states))
-    for value in by_copy[0]:
-        if not isinstance(value, Array) or value.ndim != 1:
-            shape = jax.tree.map(lambda x: x.shape[1:], value)
-            raise ValueError(f"each statistic must be one number per chain; got shape {shape}")
-    return [jnp.stack(copies) for copies in zip(*by_copy, strict=True)]
-
-
-_compiled_measure = tuned_jit(_measure_copies)
+def _upper(
+    setting: Setting, meeting: Meeting, least: int, alpha: float, averaged: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """At least `least` times, which go on while the bound can fall, and the bound at each."""
+    steps = np.fromiter(setting.times(int(averaged)), int)
+    if averaged and not meeting.failure:
+        fractions = setting.generator(Purpose.TIMES).random(len(meeting.times))
+        bounds = [meeting.averaged_bound(time, alpha, fractions) for time in steps]
+    else:
+        last = 0 if meeting.failure else meeting.times.max()
+        steps = steps[: max(least, int(steps.searchsorted(last)) + 1)]
+        bounds = [meeting.bound(time, alpha) for time in steps]
+    # Times are tested in falling order, and the first failure ends the testing.
+    return steps, np.maximum.accumulate(bounds[::-1])[::-1]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxmc.core import memory
-from jaxmc.core.checks import numbers, parameter, whole
+from jaxmc.core.checks import edge_list, numbers, parameter, refuse_edges, whole
 from jaxmc.core.trees import is_traced
 from jaxmc.ising import graphs
 from jaxmc.ising.layout import arrange
@@ -84,27 +84,9 @@ def graph(
     >>> graph([(0, 1), (1, 2), (2, 0)], coupling=[1, 1, -1], field=0.5)
     Ising model: graph of 3 sites and 3 edges, J = +-1, h = 0.5
     """
-    if is_traced(edges):
-        raise TypeError("edges must be concrete: build the model outside jit and pass it in")
-    pairs = numbers("edges", edges)
-    if not pairs.size:
-        pairs = pairs.reshape(0, 2)
-    if pairs.ndim != 2 or pairs.shape[1] != 2:
-        raise ValueError(f"edges must have shape (m, 2); got {pairs.shape}")
-    if sites is None:
-        if not pairs.size:
-            raise ValueError("a graph without edges needs its number of sites: pass sites")
-        sites = max(int(pairs.max()) + 1, 1)
-    sites = whole("the number of sites", sites, 1, MAX_SITES)
+    pairs, sites = edge_list(edges, sites, "site", MAX_SITES)
     _check_size(sites, len(pairs))
-    for wrong, problem in (
-        ((pairs % 1 != 0) | (pairs < 0), "sites are whole numbers from 0"),
-        (pairs >= sites, f"there are only {sites:,} sites"),
-        (pairs[:, :1] == pairs[:, 1:], "an edge must join two different sites"),
-    ):
-        if wrong.any():
-            row = wrong.any(axis=1).argmax()
-            raise ValueError(f"edge {row} is ({pairs[row, 0]:g}, {pairs[row, 1]:g}): {problem}")
+    refuse_edges(pairs, pairs[:, :1] == pairs[:, 1:], "an edge must join two different sites")
     name = f"graph of {sites:,} sites and {len(pairs):,} edges"
     return _model(name, (sites,), pairs.astype(np.int32), coupling, field, None)
 

@@ -12,7 +12,7 @@ from jax.tree_util import Partial
 from jaxmc.core.checks import parameter
 from jaxmc.core.kernel import Faults, Kernel, Order
 from jaxmc.core.noise import Noise
-from jaxmc.core.observers import Observer
+from jaxmc.core.observers import Observer, measure
 from jaxmc.core.trees import pytree
 from jaxmc.ising import observables
 from jaxmc.ising.graphs import gauge
@@ -95,6 +95,17 @@ class HeatBath(Kernel):
     def differ(self, state: Packed, other: Packed) -> Array:
         return observables.distance(state, other.parts) > 0
 
+    def dispersed(self, noise: Noise, positions: Array) -> Array:
+        """Random spins, and in the first two chains all up and all down."""
+        spins = self.positions(self.named_start("random", noise, len(positions)))
+        return spins.at[0].set(1).at[1].set(-1).astype(positions.dtype)
+
+    def select_chains(self, mask: Array, state: Packed, other: Packed) -> Packed:
+        return state.where(mask, other)
+
+    def energy_of(self, state: Packed) -> Array:
+        return measure(self, state, [observables.energy])[0] * self.model.sites
+
     def order(self) -> Order:
         """The order in which the top satisfies every bond: all up, for a ferromagnet."""
         model = self.model
@@ -102,7 +113,7 @@ class HeatBath(Kernel):
         flipped = gauge(model.sites, np.asarray(model.edges), weights)
         if flipped is None:
             raise ValueError(
-                "mixing bounds and exact samples need a monotone kernel, and this model is "
+                "exact samples need a monotone kernel, and this model is "
                 "frustrated: some cycle has an odd number of negative couplings"
             )
         top = np.where(flipped, -1, 1).astype(np.int8).reshape(model.shape)

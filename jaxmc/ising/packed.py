@@ -74,6 +74,13 @@ class Packed:
         quick = words in _TOO_FEW_TO_SHARE and self.parts[0].shape[2] >= _FEWEST_LANES
         return count_bits(*sources, one_thread=quick).ravel()[: self.chains]
 
+    def where(self, mask: Array, other: Self) -> Self:
+        """The chains that `mask` marks from this state, and the rest from the other."""
+        words = to_word(jnp.pad(mask, (0, -self.chains % WORD)).reshape(-1, WORD), 1)
+        words = words.reshape(len(self.parts[0]), 1, -1)
+        pairs = zip(self.parts, other.parts, strict=True)
+        return dataclasses.replace(self, parts=tuple(a & words | b & ~words for a, b in pairs))
+
     def with_part(self, part: int, words: Array) -> Self:
         return dataclasses.replace(self, parts=(*self.parts[:part], words, *self.parts[part + 1 :]))
 

@@ -10,7 +10,7 @@ def straight_band(end):
     steps = np.linspace(0, end, 101).round().astype(int)
     upper = 1 - steps / end
     return Mixing(
-        steps, np.maximum(2 * upper - 1, 0), upper, np.ones(99), 0.25, 0.95, end, "up", "", ""
+        steps, np.maximum(2 * upper - 1, 0), upper, np.ones(99), 0.25, 0.95, end, "up", "", "", 99
     )
 
 

@@ -145,11 +145,14 @@ class Reflecting(Walk):
         ({"confidence": 95}, ValueError, "confidence must be strictly between"),
         ({"chains": 0}, ValueError, "chains must be at least 1"),
         ({"start": 200}, ValueError, "start is outside"),
+        ({"average": True}, TypeError, "average"),
+        ({"stationary": [0.5, 0.2]}, ValueError, "sum to 0.7"),
+        ({"stationary": np.eye(2) / 2}, ValueError, "2 coordinate"),
         ({"max_steps": 0}, ValueError, "max_steps must be at least 1"),
         ({"statistics": [lambda x: jnp.stack([x, x])]}, ValueError, "one number per chain"),
         ({"statistics": [lambda x: jnp.log(x - 1.0)]}, ValueError, "statistic is NaN"),
         ({"kernel": Reflecting(0.5, top=3)}, ValueError, "not monotone"),
-        ({"kernel": jaxmc.from_step(lambda key, x: x)}, ValueError, "declares no order"),
+        ({"kernel": jaxmc.from_step(lambda key, x: x)}, ValueError, "no default start"),
     ],
 )
 def test_bad_input(key, options, error, message):
@@ -164,9 +167,16 @@ def test_bounds_that_contradict_each_other_give_no_upper_end(key):
     assert "contradict" in mix.reason
 
 
-def test_a_frustrated_model_is_refused(key):
+def test_a_frustrated_model_gets_a_lagged_coupling_but_no_exact_samples(key):
+    model = ising.lattice((5,), coupling=-1)
+    kernel, truth = ising.heat_bath(model, 0.9), Enumerated.of(model, 0.9)
+    mix = jaxmc.mixing(key, kernel, "up", confidence=1 - FALSE_ALARM)
+    distance = truth.distances(mix.steps[-1], truth.row(np.ones(5), 0))[mix.steps]
+    assert np.all((mix.lower <= distance) & (distance <= mix.upper))
+    assert (mix.start, mix.guarantee) == ("up", "asymptotic")
+    assert mix.t_mix[1] < 50
     with pytest.raises(ValueError, match="frustrated"):
-        jaxmc.mixing(key, ising.heat_bath(ising.lattice((5,), coupling=-1), 0.4))
+        jaxmc.exact_samples(key, kernel)
 
 
 def test_it_cannot_be_traced(key):

@@ -1,0 +1,133 @@
+"""L-lag couplings (Biswas, Jacob and Vanetti 2019): one copy runs L steps ahead of the other.
+
+If they meet after m coupled steps, TV(p_t, pi) <= E max(0, ceil((m - t) / L)).
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from jaxmc.core.faults import warn_of
+from jaxmc.core.noise import Noise
+from jaxmc.core.runner import Plan, Runner
+from jaxmc.core.sampling import unpack
+from jaxmc.core.starts import Resumed, Start
+from jaxmc.diagnostics.clouds import Cloud
+from jaxmc.diagnostics.contrast import Contrast
+from jaxmc.diagnostics.meeting import Meeting
+from jaxmc.diagnostics.pairs import Coupled, Paired, prime_from, quantile_of, run_until_met
+from jaxmc.diagnostics.scouts import send_scouts
+from jaxmc.diagnostics.setting import Purpose, Setting
+
+_PILOT_CHAINS = 256
+_FIRST_LAG = 37
+_HOLD = 0.25
+_CHECKED = (1, 4, 16)  # steps at which each copy is compared with chains that ran alone
+_FALSE_ALARM = 1e-7
+
+
+def lagged(setting: Setting, scouts: Any, averaged: bool) -> Meeting:
+    """Choose a lag, and run the pairs. For the averaged law, also try pairs that pause."""
+    for hold in (0.0, _HOLD) if averaged else (0.0,):
+        coupled = Coupled(setting.kernel, hold)
+        meeting = pilot(setting, coupled)
+        if meeting.lag is not None:
+            meeting, _ = couple(setting, coupled, meeting.lag, scouts)
+        if np.isfinite(meeting.times).all():
+            break
+    return meeting
+
+
+def pilot(setting: Setting, coupled: Coupled) -> Meeting:
+    """A few pairs at rising lags, until nearly all meet within it. Its `lag` is the one to use.
+
+    Lags are primes, and the one to use is never the pilot's own. A periodic chain's copies would
+    meet at a multiple of the period, although it never mixes.
+    """
+    start = dataclasses.replace(setting.start, chains=_PILOT_CHAINS)
+    lag, most = _FIRST_LAG, setting.max_steps
+    while True:
+        noise = setting.noise(Purpose.PILOT).for_run(lag)
+        lead = Runner(coupled.alone, start, noise.for_run(Purpose.LEAD))
+        with setting.bar(f"trying a lag of {lag:,}", lag + min(lag, most)) as bar:
+            lead.advance(lag, bar)
+            times = run_until_met(_pairs(coupled, lead, start, noise), min(lag, most), bar)
+        if np.isfinite(slow := quantile_of(times, 0.99)):
+            chosen = prime_from(max(min(2 * int(slow), most), _FIRST_LAG))
+            return Meeting(times, "", prime_from(lag + 1) if chosen == lag else chosen)
+        if lag >= most:
+            return Meeting(times, _method(coupled, "L"), failure=_unmet(coupled, times, "pilot "))
+        lag = prime_from(4 * lag if 8 * lag < most else most)
+
+
+def couple(
+    setting: Setting, coupled: Coupled, lag: int, scouts: Any, plan: Plan | None = None
+) -> tuple[Meeting, Runner]:
+    """Run all the pairs at one lag, and then whatever might discredit them."""
+    lead = Runner(coupled.alone, setting.start, setting.noise(Purpose.LEAD))
+    checked = [time for time in _CHECKED if time <= min(lag, setting.max_steps)]
+    alone, together = [], []
+    with setting.bar("running ahead", lag) as bar:
+        for time in checked:
+            lead.advance(time - lead.steps, bar)
+            alone.append(setting.cloud(lead.carry.state))
+        lead.advance(lag - lead.steps, bar)
+    late = setting.cloud(lead.carry.state)
+
+    runner = _pairs(coupled, lead, setting.start, setting.root, plan)
+    with setting.bar("coupling", setting.max_steps) as bar:
+        for time in checked:
+            runner.advance(time - runner.steps, bar)
+            together.append(tuple(map(setting.cloud, (runner.carry.state.x, runner.carry.state.y))))
+        times = run_until_met(runner, setting.max_steps, bar)
+    warn_of(runner.rejections(), depth=3)
+
+    moves = np.asarray(runner.carry.state.moves_apart).max(axis=0) if coupled.hold else None
+    meeting = Meeting(times, _method(coupled, f"{lag:,}"), lag, moves, late)
+    failure = _unmet(coupled, times) if np.isinf(times).any() else None
+    failure = failure or _wrong_law(setting, meeting, alone, together)
+    if failure or scouts is False:
+        return dataclasses.replace(meeting, failure=failure), runner
+    positions = unpack(setting.kernel, lead.carry.state)
+    report = send_scouts(setting, coupled, positions, meeting, scouts)
+    return dataclasses.replace(meeting, **report._asdict()), runner
+
+
+def _pairs(
+    coupled: Coupled, lead: Runner, start: Start, noise: Noise, plan: Plan | None = None
+) -> Runner:
+    ahead = Resumed(lead.carry.state, {}, start.chains)
+    return Runner(coupled, Paired(ahead, start), noise.for_run(Purpose.PAIRS), plan)
+
+
+def _wrong_law(
+    setting: Setting, meeting: Meeting, alone: list[Cloud], together: list[tuple[Cloud, ...]]
+) -> str | None:
+    """Catch a coupling that gets its copies to meet by not moving them as the kernel would."""
+    assert meeting.late is not None
+    assert meeting.lag is not None
+    rng, drift = setting.generator(Purpose.EVENTS), 2 * meeting.bound(meeting.lag, _FALSE_ALARM)
+    for early, (x, y) in zip(alone, together, strict=True):
+        behind = Contrast(early, rng).gap(y, _FALSE_ALARM)
+        if behind > 0 or Contrast(meeting.late, rng).gap(x, _FALSE_ALARM) > drift:
+            return (
+                "coupled chains don't follow the kernel's law: check coupled_step, or that "
+                "log_proposal and log_prob leave out no term but a constant"
+            )
+    return None
+
+
+def _method(coupled: Coupled, lag: str) -> str:
+    pauses = ", with random pauses" if coupled.hold else ""
+    return f"{lag}-lag coupling ({coupled.inner.coupling_name()}{pauses})"
+
+
+def _unmet(coupled: Coupled, times: np.ndarray, kind: str = "") -> str:
+    unmet = np.count_nonzero(np.isinf(times))
+    reason = f"{unmet:,} of {len(times):,} {kind}pairs had not met within max_steps"
+    if unmet < len(times):
+        return reason
+    periodic = "" if coupled.hold else ", be periodic (try averaged=True)"
+    coupling = coupled.inner.coupling_name()
+    return f"{reason}; the chain may be slow{periodic}, or need a better coupling than {coupling}"

@@ -1,0 +1,130 @@
+"""The lower bound for any kernel: chains from the start, held against a reference at each time."""
+
+import dataclasses
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmc.core.draws import uniforms
+from jaxmc.core.kernel import Faults, Kernel, State, chains_in
+from jaxmc.core.noise import Noise
+from jaxmc.core.runner import Runner
+from jaxmc.core.starts import Start, resolve_start
+from jaxmc.core.trees import pytree
+from jaxmc.diagnostics.clouds import Cloud
+from jaxmc.diagnostics.contrast import Contrast
+from jaxmc.diagnostics.laws import Law
+from jaxmc.diagnostics.setting import Purpose, Setting
+
+_RELEARN = 1.3  # the classifier is trained again whenever the time has grown by this factor
+_PATIENCE = 4  # an averaged distance may dip to 0: look this many times past its last showing
+
+
+@dataclasses.dataclass(frozen=True)
+class Reference:
+    """Points within `slack` of pi or, if that is None, the chains' own law at time `horizon`."""
+
+    points: Cloud | Law
+    name: str
+    slack: float | None = 0.0
+    horizon: int = 0
+
+
+def known_reference(setting: Setting, stationary: Any) -> Reference:
+    """From the user's exact sampler or known law."""
+    kernel, noise = setting.kernel, setting.noise(Purpose.LATE)
+    if hasattr(stationary, "cdf") or not callable(stationary):
+        law = Law.of("stationary", stationary)
+        law.locate(setting.cloud(Runner(kernel, setting.start, noise).carry.state))
+        return Reference(law, "the known law")
+    try:
+        runner = Runner(kernel, resolve_start(stationary, None, setting.chains), noise)
+    except ValueError as error:
+        raise ValueError(f"with a draw from stationary as the start: {error}") from None
+    cloud = setting.cloud(runner.carry.state)
+    own = setting.cloud(Runner(kernel, setting.start, noise).carry.state)
+    if len(cloud.coordinates) != len(own.coordinates):
+        raise ValueError("stationary must return a position shaped like the start")
+    return Reference(cloud, "exact samples")
+
+
+def late_cloud(setting: Setting, start: Start, steps: int, averaged: bool) -> Cloud:
+    run = _Run(setting, start, setting.noise(Purpose.LATE), averaged)
+    with setting.bar("running late chains", steps) as bar:
+        return run.cloud_at(steps, bar)
+
+
+def lower_bounds(
+    setting: Setting, start: Start, reference: Reference, alpha: float, averaged: bool
+) -> np.ndarray:
+    """One for each of the setting's times, until there is nothing more to show."""
+    run = _Run(setting, start, setting.noise(Purpose.LOWER), averaged)
+    contrast = Contrast(reference.points, setting.generator(Purpose.EVENTS))
+    bounds, learnt, shown = [], -1, 1
+    with setting.bar("bounding from below", setting.max_steps) as bar:
+        for time in setting.times(int(averaged)):
+            learn = time > _RELEARN * learnt
+            learnt = time if learn else learnt
+            gap = contrast.gap(run.cloud_at(time, bar), alpha, learn)
+            if reference.slack is not None:
+                bound = gap - reference.slack
+            elif time > reference.horizon:
+                break
+            else:  # both laws are within d(t) of pi, but for the odd terms of a longer average
+                bound = (
+                    gap - averaged * (reference.horizon % max(time, 1)) / reference.horizon
+                ) / 2
+            bounds.append(max(bound, 0.0))
+            shown = time if bound > 0 else shown
+            if bound <= 0 and (not averaged or time >= min(_PATIENCE * shown, shown + 64)):
+                break
+    # Times are tested in rising order, and the first failure ends the testing: hence the running
+    # minimum, and no correction for the number of times.
+    return np.array(bounds) if averaged else np.minimum.accumulate(bounds)
+
+
+class _Run:
+    """Draws from p_t, or from the averaged law a_t."""
+
+    def __init__(self, setting: Setting, start: Start, noise: Noise, averaged: bool) -> None:
+        self._setting, self._averaged = setting, averaged
+        if averaged:
+            self._runner = Runner(_Averaging(setting.kernel), _Twice(start), noise)
+        else:
+            self._runner = Runner(setting.kernel, start, noise)
+
+    def cloud_at(self, time: int, bar: Any) -> Cloud:
+        self._runner.advance(time - self._runner.steps, bar)
+        state = self._runner.carry.state
+        return self._setting.cloud(state[1] if self._averaged else state)
+
+
+@pytree
+class _Averaging(Kernel):
+    """Each chain also keeps one of its past states, all equally likely: a draw from a_t."""
+
+    inner: Kernel
+
+    def step(self, noise: Noise, state: State) -> tuple[State, dict[str, Array]]:
+        current, kept, time = state
+        u = uniforms(noise.fork(0), 1, chains_in(self.inner, current), 0)[0]
+        kept = self.inner.select_chains(u * (time + 1).astype(u.dtype) <= 1, current, kept)
+        return (self.inner.step(noise.fork(1), current)[0], kept, time + 1), {}
+
+    def faults(self, state: State) -> Faults:
+        return self.inner.faults(state[0])
+
+
+@pytree
+class _Twice:
+    start: Start
+
+    @property
+    def chains(self) -> int:
+        return self.start.chains
+
+    def build(self, kernel: _Averaging, noise: Noise) -> tuple[State, Faults]:
+        state, faults = self.start.build(kernel.inner, noise)
+        return (state, state, jnp.int32(0)), faults

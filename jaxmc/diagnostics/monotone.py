@@ -1,0 +1,64 @@
+"""Both bounds for a monotone kernel, from its bottom and top copies."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmc.core import memory
+from jaxmc.core.functions import refreshed
+from jaxmc.core.kernel import Kernel, Order, State
+from jaxmc.core.observers import Observable, as_observable, measure
+from jaxmc.core.runner import Runner
+from jaxmc.core.xla import tuned_jit
+from jaxmc.diagnostics.clouds import check_statistics
+from jaxmc.diagnostics.events import Events
+from jaxmc.diagnostics.meeting import Meeting
+from jaxmc.diagnostics.sandwich import Extremes, Sandwich
+from jaxmc.diagnostics.setting import Setting
+
+_HOST_BYTES = 48  # per value, while events are counted
+
+
+def monotone(
+    setting: Setting, order: Order, worst_case: bool, alpha: float
+) -> tuple[Meeting, np.ndarray]:
+    """The meeting times, and a lower bound for each of the setting's first times."""
+    kernel, max_steps = setting.kernel, setting.max_steps
+    origin = Extremes.of(order, setting.chains, None if worst_case else setting.start)
+    # From the extremes it is the height that is slowest to settle; from elsewhere it may not be.
+    offered = (order.height, *(() if worst_case else kernel.statistics()))
+    own = refreshed([as_observable("each statistic", statistic) for statistic in offered])
+    observables = own + setting.statistics
+    needed = _HOST_BYTES * len(observables) * len(origin.starts) * origin.chains
+    memory.require(needed, memory.free_on_host(), "this study", "use fewer chains")
+
+    runner, events = Runner(Sandwich(kernel), origin, setting.root), Events(origin.chains)
+    measure_copies = _compiled_measure()
+    runner.require_room(measure_copies, kernel, runner.carry.state.states, observables)
+    with setting.bar("coupling", max_steps) as bar:
+        for time in setting.times():
+            runner.advance(time - runner.steps, bar)
+            apart = np.array(runner.carry.state.apart)
+            if not events.complete:
+                values = measure_copies(kernel, runner.carry.state.states, observables)
+                events.record(np.array(values, np.float64), apart, last=time == max_steps)
+            if not apart.any():
+                break
+
+    times = np.where(apart, np.inf, np.asarray(runner.carry.state.steps_apart))
+    # Times are tested in rising order, and the first failure ends the testing: hence the running
+    # minimum, and no correction for the number of times.
+    return Meeting(times, "monotone coupling"), np.minimum.accumulate(events.lower_bounds(alpha))
+
+
+def _measure_copies(
+    kernel: Kernel, states: tuple[State, ...], observables: list[Observable]
+) -> list[Array]:
+    """Each observable's values, shaped (copy, chain)."""
+    by_copy = list(map(jax.jit(lambda state: measure(kernel, state, observables)), states))
+    check_statistics(by_copy[0])
+    return [jnp.stack(copies) for copies in zip(*by_copy, strict=True)]
+
+
+_compiled_measure = tuned_jit(_measure_copies)

@@ -1,0 +1,102 @@
+"""What every part of a study is about."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from jax import Array
+
+from jaxmc.core.checks import whole
+from jaxmc.core.functions import refreshed
+from jaxmc.core.kernel import Kernel, State, check_kernel
+from jaxmc.core.noise import Noise
+from jaxmc.core.observers import Observable, as_observable
+from jaxmc.core.progress import Bar
+from jaxmc.core.starts import Start, resolve_start
+from jaxmc.core.trees import is_traced
+from jaxmc.core.tuning import TUNING_STEPS, tune
+from jaxmc.diagnostics.clouds import Cloud, cloud_of, listed
+
+MAX_COUPLED_STEPS = 2**30
+_RESOLUTION = 128  # the band is given at times at most one part in this many apart
+_TUNING_CHAINS = 1024
+
+
+class Purpose(IntEnum):
+    """Each of these has noise of its own."""
+
+    TUNING, PILOT, LEAD, PAIRS, SCOUTS, LATE, LOWER, EVENTS, TIMES = range(9)
+
+
+@dataclass(frozen=True)
+class Setting:
+    kernel: Kernel  # frozen, if it adapts
+    tuned: Kernel | None
+    start: Start
+    root: Noise
+    max_steps: int
+    statistics: list[Observable]  # the user's
+    progress: bool | None
+
+    @classmethod
+    def of(
+        cls,
+        caller: str,
+        key: Array,
+        kernel: Any,
+        start: Any,
+        chains: int,
+        max_steps: int,
+        statistics: Any,
+        progress: bool | None,
+    ) -> Self:
+        root = Noise.from_key(key)
+        check_on_host(caller, kernel, root, start)
+        origin = resolve_start(start, None, chains)
+        max_steps = whole("max_steps", max_steps, 1, MAX_COUPLED_STEPS)
+        offered = [as_observable("each statistic", statistic) for statistic in listed(statistics)]
+        tuned = None
+        if kernel.adapts():
+            crowd = dataclasses.replace(origin, chains=_TUNING_CHAINS)
+            with Bar("adapting", TUNING_STEPS, progress) as bar:
+                tuned, _ = tune(kernel, crowd, root.for_run(Purpose.TUNING), TUNING_STEPS, bar)
+        kernel, offered = refreshed((tuned or kernel, offered))
+        return cls(kernel, tuned, origin, root, max_steps, offered, progress)
+
+    @property
+    def chains(self) -> int:
+        return self.start.chains
+
+    def noise(self, purpose: Purpose) -> Noise:
+        return self.root.for_run(purpose)
+
+    def generator(self, purpose: Purpose) -> np.random.Generator:
+        return self.noise(purpose).generator()
+
+    def bar(self, label: str, total: int) -> Bar:
+        return Bar(label, total, self.progress)
+
+    def cloud(self, state: State) -> Cloud:
+        return cloud_of(self.kernel, state, self._all_statistics)
+
+    @cached_property
+    def _all_statistics(self) -> list[Observable]:
+        own = [as_observable("each statistic", each) for each in self.kernel.statistics()]
+        return [*refreshed(own), *self.statistics]
+
+    def times(self, first: int = 0) -> Iterator[int]:
+        time = first
+        while time < self.max_steps:
+            yield time
+            time += max(1, time // _RESOLUTION)
+        yield self.max_steps
+
+
+def check_on_host(caller: str, kernel: Any, *others: Any) -> None:
+    check_kernel(kernel)
+    if is_traced((kernel, others)):
+        raise TypeError(f"{caller} decides on the host when to stop: call it outside jit and vmap")
