@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.kernel import Position, any_per_chain
+from jaxmc.core.keys import fast_philox
 from jaxmc.core.noise import Noise
 
 
@@ -31,7 +32,7 @@ def with_keys(function: Callable[..., Any], noise: Noise, *args: Any, axis: int 
     chains = count_chains(args, axis)
     batched = jax.vmap(function, (0, *[axis] * len(args)), axis)
     try:
-        return batched(noise.keys(chains), *args)
+        return batched(noise.keys(chains, fast_philox()), *args)
     except NotImplementedError:  # jax.random.poisson takes only the slower Threefry keys
         return batched(noise.keys(chains, "threefry2x32"), *args)
 

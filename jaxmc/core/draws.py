@@ -16,6 +16,7 @@ from jax.typing import ArrayLike, DTypeLike
 from jaxmc.core.noise import Noise
 from jaxmc.core.xla import materialize, materialize_on_one_thread
 
+_NO_BLOCK = np.uint32(2**32 - 1)  # beyond those of any chains
 _TOO_FEW_TO_SHARE = range(512, 20_000)  # elements that take less time than waking a thread
 
 
@@ -40,9 +41,13 @@ def words(noise: Noise, rows: int, chains: int, stream: int) -> Array:
 
 
 def uniforms(noise: Noise, rows: int, chains: int, stream: int) -> Array:
-    """As `uniform`, shaped (row, chain)."""
-    high, low = words(noise, 2 * rows, chains, stream).reshape(2, rows, chains)
-    return _unit(high, low)
+    """As `uniform`, shaped (row, chain), at a quarter of the cost.
+
+    The chains in a row share their low 32 bits. Each has the right law, and two decisions can be
+    tied only when both are within 2**-32 of their thresholds.
+    """
+    low = materialize(lambda: noise.bits(_NO_BLOCK, lax.iota(np.uint32, rows), stream)[0])
+    return _unit(words(noise, rows, chains, stream), low[:, None])
 
 
 def log_uniform(noise: Noise, chains: int, stream: int) -> Array:

@@ -153,6 +153,8 @@ def where_chains(mask: Array, tree: Any, other: Any, axis: int = 0) -> Any:
     """Choose chain by chain between two pytrees whose arrays have the chains on `axis`."""
 
     def choose(x: Array, y: Array) -> Array:
+        if x.size == mask.size:  # XLA's CPU code for a reshaped mask goes one flag at a time
+            return lax.select(mask, x.reshape(mask.shape), y.reshape(mask.shape)).reshape(x.shape)
         return lax.select(lax.broadcast_in_dim(mask, x.shape, [axis % x.ndim]), x, y)
 
     return jax.tree.map(choose, tree, other)

@@ -1,7 +1,7 @@
 """Counter-based noise: random bits as a pure function of (key, step, chain, site, stream)."""
 
 import dataclasses
-from typing import Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -119,7 +119,7 @@ class Noise:
         """For work on the host."""
         return np.random.default_rng(np.asarray(self.key).tolist())
 
-    def keys(self, chains: int, impl: str = "philox4x32") -> Array:
+    def keys(self, chains: int, impl: Any = "philox4x32") -> Array:
         """One JAX key per chain, for code that draws with `jax.random`."""
         words = self.bits(lax.iota(np.uint32, chains))[:2]
         return jax.random.wrap_key_data(jnp.stack(words, axis=-1), impl=impl)

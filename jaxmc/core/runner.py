@@ -87,6 +87,7 @@ def _advance(kernel: Kernel, plan: Plan, carry: Carry, counts: Array) -> tuple[C
         return Carry(carry.noise.next(), state, *tallies), jnp.where(wait == 1, thin, wait - 1)
 
     carry, _ = lax.fori_loop(np.int32(0), steps, body, (carry, wait))
+    carry = Carry(carry.noise, carry.state, carry.observed.settled(), carry.info.settled())
     return carry, kernel.faults(carry.state)
 
 

@@ -142,7 +142,7 @@ def _summarize(observed: Tally, info: Tally, faults: Faults, draws: float) -> tu
     faulty = jnp.array([flags.any() for flags in faults.values()], bool).any()
 
     def average(tally: Tally) -> Any:
-        return jax.tree.map(lambda x: jnp.where(faulty, jnp.nan, x / draws), tally.total)
+        return jax.tree.map(lambda x: jnp.where(faulty, jnp.nan, x / draws), tally.sums())
 
     chain_mean = average(observed)
     summary = {

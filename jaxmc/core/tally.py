@@ -5,20 +5,24 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.trees import pytree
+
+_RESET = np.uint32(2**31)
 
 
 @pytree
 class Tally:
     """Per-chain sums of a pytree of values and, if asked for, the values themselves.
 
-    Sums are compensated (Kahan): a plain float32 sum stops growing after 2**24 terms.
+    Sums are compensated (Kahan): a plain float32 sum stops growing after 2**24 terms. Flags, such
+    as whether a move was accepted, are counted in integers, which takes a third of the time.
     """
 
     total: Any
-    excess: Any  # what rounding has added to the total
+    excess: Any  # what rounding has added to the total; for flags, how often it has been reset
     kept: Any  # (draw, chain, ...), or None
     draws: Array
 
@@ -27,6 +31,8 @@ class Tally:
         """A tally for values of the given shapes, with room for `keep` draws."""
 
         def zero(x: Any) -> Array:
+            if x.dtype == bool:
+                return jnp.zeros(x.shape, np.uint32)
             with jax.numpy_dtype_promotion("standard"):
                 return jnp.zeros(x.shape, jnp.promote_types(x.dtype, jnp.result_type(float)))
 
@@ -36,9 +42,9 @@ class Tally:
         return cls(jax.tree.map(zero, shapes), jax.tree.map(zero, shapes), kept, jnp.int32(0))
 
     def add(self, values: Any) -> Self:
-        terms = jax.tree.map(lambda x, e: x.astype(e.dtype) - e, values, self.excess)
+        terms = jax.tree.map(_term, values, self.excess)
         total = jax.tree.map(jnp.add, self.total, terms)
-        excess = jax.tree.map(_rounding, self.total, terms, total)
+        excess = jax.tree.map(_rounding, self.total, terms, total, self.excess)
         if self.kept is None:
             return dataclasses.replace(self, total=total, excess=excess)
         kept = jax.tree.map(
@@ -48,8 +54,34 @@ class Tally:
         )
         return type(self)(total, excess, kept, self.draws + 1)
 
+    def settled(self) -> Self:
+        """With room in each count for 2**31 more draws."""
+        total = jax.tree.map(lambda t: t % _RESET if _is_count(t) else t, self.total)
+        excess = jax.tree.map(
+            lambda t, e: e + t // _RESET if _is_count(t) else e, self.total, self.excess
+        )
+        return dataclasses.replace(self, total=total, excess=excess)
 
-def _rounding(before: Array, term: Array, after: Array) -> Array:
+    def sums(self) -> Any:
+        def value(total: Array, resets: Array) -> Array:
+            if not _is_count(total):
+                return total
+            return resets.astype(float) * float(_RESET) + total.astype(float)
+
+        return jax.tree.map(value, self.total, self.excess)
+
+
+def _is_count(total: Array) -> bool:
+    return total.dtype == np.uint32
+
+
+def _term(value: Array, excess: Array) -> Array:
+    return value.astype(excess.dtype) - (0 if _is_count(excess) else excess)
+
+
+def _rounding(before: Array, term: Array, after: Array, excess: Array) -> Array:
+    if _is_count(after):
+        return excess
     return jnp.where(jnp.isfinite(after), (after - before) - term, 0)
 
 

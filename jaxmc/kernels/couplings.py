@@ -19,8 +19,9 @@ def maximal_pair(
     log_density: Callable[[Any, Any], Array],
     given: Any,
     other: Any,
+    axis: int = -1,
 ) -> tuple[Any, Any]:
-    """Draws given each of two conditions, by rejection (Thorisson 2000). Chains are last.
+    """Draws given each of two conditions, by rejection (Thorisson 2000). Chains are on `axis`.
 
     `log_density(given, value)` is that of `draw(noise, given)`, up to one constant.
     """
@@ -35,7 +36,7 @@ def maximal_pair(
     def retry(loop: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
         number, kept, done = loop
         value, shared = attempt(number, other, given)
-        return number + 1, where_chains(done, kept, value, -1), done | ~shared
+        return number + 1, where_chains(done, kept, value, axis), done | ~shared
 
     first, shared = attempt(0, given, other)
     _, second, _ = lax.while_loop(

@@ -17,7 +17,7 @@ PROPOSE, ACCEPT, COUPLE = range(3)  # streams of noise
 class Metropolis(OnTarget):
     """Accept y with probability min(1, f(y) q(y, x) / (f(x) q(x, y))).
 
-    Proposals see the values of the kernel's block, with the chains on the last axis.
+    Proposals see the values of the kernel's block, with the chains on the kernel's `axis`.
     """
 
     @abstractmethod

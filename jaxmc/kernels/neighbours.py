@@ -28,7 +28,7 @@ def graph_metropolis(
     A position is the number of a node. `edges` is shaped (edge, 2), and undirected; repeats and
     loops are ignored. `nodes` is needed only if the last nodes have no edges.
 
-    >>> import jaxmc
+    >>> import jax, jaxmc
     >>> kernel = graph_metropolis(lambda node: 0.0, [(0, 1), (0, 2), (0, 3)])
     >>> run = jaxmc.sample(jax.random.key(0), kernel, 0, observe={"hub": lambda node: node == 0})
     >>> print(f"{run.mean['hub']:.2f}")

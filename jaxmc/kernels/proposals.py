@@ -91,11 +91,16 @@ class Hastings(Metropolis):
     symmetric: bool = static()
     independent: bool = static()  # then shared noise gives both copies the same proposal
 
+    @property
+    def axis(self) -> int:
+        # `jax.random` draws with the chains first, and turning that costs more than it saves.
+        return 0 if self.block.keys is None else -1
+
     def typed(self, x: Position) -> Position:
         return self.block.put(x, widened("propose", self.propose, self.block.get(x)))
 
     def propose(self, noise: Noise, x: Any) -> Any:
-        return like("propose", with_keys(self.draw, noise, x, axis=-1), x, axis=-1)
+        return like("propose", with_keys(self.draw, noise, x, axis=self.axis), x, self.axis)
 
     def log_hastings(self, x: Any, y: Any) -> Array | float:
         if self.symmetric:
@@ -107,11 +112,11 @@ class Hastings(Metropolis):
     def propose_pair(self, noise: Noise, x: Any, other: Any) -> tuple[Any, Any]:
         if self.log_proposal is None or self.independent:
             return super().propose_pair(noise, x, other)
-        return maximal_pair(noise, self.propose, self._log_q, x, other)
+        return maximal_pair(noise, self.propose, self._log_q, x, other, self.axis)
 
     def coupling_name(self) -> str:
         return super().coupling_name() if self.log_proposal is None else "maximal"
 
     def _log_q(self, x: Any, y: Any) -> Array:
         assert self.log_proposal is not None
-        return per_chain("log_proposal", self.log_proposal, x, y)
+        return per_chain("log_proposal", self.log_proposal, x, y, axis=self.axis)

@@ -21,7 +21,7 @@ NAN_PROPOSALS = "proposals were rejected because a log-density was NaN"
 
 @pytree
 class Walkers:
-    """Every array has the chains on its last axis."""
+    """The chains are on the kernel's `axis`."""
 
     x: Position
     log_density: Array  # untempered, so that it holds at any beta
@@ -42,8 +42,16 @@ class OnTarget(Kernel):
     beta: Array
     block: Block = static()
 
+    @property
+    def axis(self) -> int:
+        """Where the state has the chains: -1, or 0, which a block of a position can't take."""
+        return -1
+
+    def arranged(self, positions: Position) -> Position:
+        return chains_last(positions) if self.axis else positions
+
     def typed(self, x: Position) -> Position:
-        """Positions, chains last, in the types that the kernel's moves give them."""
+        """Arranged positions in the types that the kernel's moves give them."""
         return x
 
     def with_block(self, positions: Position, change: Callable[[Any], Any]) -> Position:
@@ -52,7 +60,7 @@ class OnTarget(Kernel):
         return chains_first(self.block.put(x, change(self.block.get(x))))
 
     def evaluate(self, x: Position) -> Array:
-        return per_chain("log_density", self.log_density, x)
+        return per_chain("log_density", self.log_density, x, axis=self.axis)
 
     def tempered(self, log_ratio: Array) -> Array:
         """beta * log_ratio. What is impossible stays so at beta = 0."""
@@ -63,20 +71,20 @@ class OnTarget(Kernel):
     ) -> Walkers:
         """The state in which the chains that `moves` marks have gone to `x`."""
         return Walkers(
-            where_chains(moves, x, state.x, -1),
+            where_chains(moves, x, state.x, self.axis),
             jnp.where(moves, log_density, state.log_density),
             jnp.minimum(state.nans + nans.astype(np.int32), _MOST_NANS),
             doubt_after(state.doubt, state.log_density, log_density, moves, self.beta),
         )
 
     def init(self, positions: Position) -> Walkers:
-        x = self.typed(chains_last(positions))
+        x = self.typed(self.arranged(positions))
         log_density = self.evaluate(x)
         zeros = (jnp.zeros(log_density.shape, kind) for kind in (np.int32, np.float32))
         return Walkers(x, log_density, *zeros)
 
     def positions(self, state: Walkers) -> Position:
-        return chains_first(state.x)
+        return chains_first(state.x) if self.axis else state.x
 
     def start_faults(self, positions: Position) -> Faults:
         return start_faults_of(positions, self.init(positions).log_density)
@@ -90,13 +98,13 @@ class OnTarget(Kernel):
         return {NAN_PROPOSALS: state.nans}
 
     def select_chains(self, mask: Array, state: Walkers, other: Walkers) -> Walkers:
-        return where_chains(mask, state, other, -1)
+        return where_chains(mask, state, other, self.axis)
 
     def hidden_part(self, state: Walkers) -> tuple[Array, Array]:
         return state.nans, state.doubt
 
     def restore(self, positions: Position, hidden: tuple[Array, Array]) -> Walkers:
-        x = chains_last(positions)
+        x = self.arranged(positions)
         return Walkers(x, self.evaluate(x), *hidden)
 
     def energy_of(self, state: Walkers) -> Array:

@@ -60,5 +60,5 @@ def test_values_that_the_start_cannot_hold_are_refused(key):
     for _ in range(2):
         with pytest.raises(ValueError, match="write the start as floats"):
             jaxmc.sample(key, writing, [0, 0])
-    with pytest.raises(ValueError, match="int32 into uint32"):
+    with pytest.raises(ValueError, match="mixes uint32 with int32"):
         jaxmc.sample(key, jaxmc.from_step(lambda key, x: jax.random.bits(key)), 0)
