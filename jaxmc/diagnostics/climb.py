@@ -14,9 +14,10 @@ from jaxmc.core.kernel import Kernel, Position, where_chains
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree, static
 from jaxmc.diagnostics.scores import centre_and_spread
+from jaxmc.diagnostics.setting import SCOUTS
 from jaxmc.kernels.adaptation import times
 
-RADII = np.repeat([2, 4, 8, 16, 32, 64, 256, 1024], 32)  # in spreads of the late chains
+_RADII = np.repeat([2, 4, 8, 16, 32, 64, 256, 1024], SCOUTS // 8)  # in spreads of the chains
 _ARRIVED = 3.0  # a scout stops where the mass is within e**3 of the chains'
 _NEGLIGIBLE = 40.0
 _LONGEST_PULL = 0.25  # of the way home: too short to cross from one far mode to the chains'
@@ -65,18 +66,18 @@ class Climb(Kernel):
         return 200 + 50 * len(self.centre)
 
     def begin(self, noise: Noise) -> Search:
-        size = jnp.asarray(RADII, self.centre.dtype)
+        size = jnp.asarray(_RADII, self.centre.dtype)
         own = flatten(self._real_leaves(jax.tree.leaves(chains_last(self.template))))
         energy = self.inner.energy_of(self.inner.init(self.template))
         level = 0 if energy is None else energy - self._log_room((own - self.centre) / self.spread)
-        unplaced = jnp.full(len(RADII), np.inf, size.dtype)
+        unplaced = jnp.full(SCOUTS, np.inf, size.dtype)
         level = jnp.median(jnp.asarray(level, size.dtype))
         return Search(self._stride(noise, size), unplaced, size, level, jnp.int32(0))
 
     def step(self, noise: Noise, state: Search) -> tuple[Search, dict[str, Array]]:
         u, placed = state.u, jnp.isfinite(state.energy)
         pulls = placed & (state.time >= self.free) & (state.time % 2 == 0)
-        length, share, *coins = jnp.split(uniforms(noise, 2 + len(u), len(RADII), 1), [1, 2])
+        length, share, *coins = jnp.split(uniforms(noise, 2 + len(u), SCOUTS, 1), [1, 2])
         pulled = jnp.where(coins[0] <= (4 * len(u)) ** -share * 2, u, 0) * _LONGEST_PULL * length**2
         stride = self._stride(noise, state.size)
         # A scout that isn't yet in the support tries other places, on slowly shrinking spheres.
@@ -90,9 +91,10 @@ class Climb(Kernel):
         u, energy = where_chains(better, (tried, found), (u, state.energy), -1)
         return Search(u, energy, size, state.level, state.time + 1), {}
 
-    def end(self, state: Search) -> tuple[Position, Array]:
-        """Where the scouts are, and which of them could stand for any mass."""
-        return self.at(state.u), self._excess(state) < _NEGLIGIBLE
+    def review(self, state: Search) -> tuple[Position, Array, Array]:
+        """Where the scouts are, which of them could stand for any mass, and whether all stay."""
+        excess = self._excess(state)
+        return self.at(state.u), excess < _NEGLIGIBLE, (excess <= _ARRIVED).all()
 
     def at(self, u: Array) -> Position:
         leaves, structure = jax.tree.flatten(chains_last(self.template))
@@ -104,7 +106,7 @@ class Climb(Kernel):
         return [x for x, real in zip(leaves, self.real, strict=True) if real]
 
     def _stride(self, noise: Noise, size: Array) -> Array:
-        xi = normals(noise, len(self.centre), len(RADII), 0, self.centre.dtype)
+        xi = normals(noise, len(self.centre), SCOUTS, 0, self.centre.dtype)
         return times(self.root, xi * (size / (xi**2).mean(axis=0) ** 0.5)[None])
 
     def _excess(self, state: Search) -> Array:

@@ -55,14 +55,14 @@ def unbiased(
         raise ValueError("observe is empty: name at least one function of a position")
     steps = whole("steps", steps, 1, MAX_COUPLED_STEPS)
     lag = None if lag is None else whole("lag", lag, 1, MAX_COUPLED_STEPS)
-    setting = Setting.of("unbiased", key, kernel, start, chains, max_steps, None, progress)
+    setting = Setting.of("unbiased", key, kernel, start, chains, max_steps, None, scouts, progress)
     coupled, failure = Coupled(setting.kernel), None
     if lag is None:
         trial = pilot(setting, coupled)
         lag, failure = trial.lag, trial.failure
     if lag is not None:
         terms = [Observer.of(Partial(_term, each, lag, steps)) for each in observables.values()]
-        meeting, runner = couple(setting, coupled, lag, scouts, Plan(list(terms), None))
+        meeting, runner = couple(setting, coupled, lag, Plan(list(terms), None))
         failure = meeting.failure
     if failure or lag is None:
         raise RuntimeError(f"there is no unbiased estimate: {failure}")

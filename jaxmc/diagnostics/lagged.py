@@ -4,7 +4,6 @@ If they meet after m coupled steps, TV(p_t, pi) <= E max(0, ceil((m - t) / L)).
 """
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 
@@ -27,13 +26,13 @@ _CHECKED = (1, 4, 16)  # steps at which each copy is compared with chains that r
 _FALSE_ALARM = 1e-7
 
 
-def lagged(setting: Setting, scouts: Any, averaged: bool) -> Meeting:
+def lagged(setting: Setting, averaged: bool) -> Meeting:
     """Choose a lag, and run the pairs. For the averaged law, also try pairs that pause."""
     for hold in (0.0, _HOLD) if averaged else (0.0,):
         coupled = Coupled(setting.kernel, hold)
         meeting = pilot(setting, coupled)
         if meeting.lag is not None:
-            meeting, _ = couple(setting, coupled, meeting.lag, scouts)
+            meeting, _ = couple(setting, coupled, meeting.lag)
         if np.isfinite(meeting.times).all():
             break
     return meeting
@@ -62,7 +61,7 @@ def pilot(setting: Setting, coupled: Coupled) -> Meeting:
 
 
 def couple(
-    setting: Setting, coupled: Coupled, lag: int, scouts: Any, plan: Plan | None = None
+    setting: Setting, coupled: Coupled, lag: int, plan: Plan | None = None
 ) -> tuple[Meeting, Runner]:
     """Run all the pairs at one lag, and then whatever might discredit them."""
     lead = Runner(coupled.alone, setting.start, setting.noise(Purpose.LEAD))
@@ -87,10 +86,10 @@ def couple(
     meeting = Meeting(times, _method(coupled, f"{lag:,}"), lag, moves, late)
     failure = _unmet(coupled, times) if np.isinf(times).any() else None
     failure = failure or _wrong_law(setting, meeting, alone, together)
-    if failure or scouts is False:
+    if failure or not setting.scouts:
         return dataclasses.replace(meeting, failure=failure), runner
     positions = unpack(setting.kernel, lead.carry.state)
-    report = send_scouts(setting, coupled, positions, meeting, scouts)
+    report = send_scouts(setting, coupled, positions, meeting)
     return dataclasses.replace(meeting, **report._asdict()), runner
 
 

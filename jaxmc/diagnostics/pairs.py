@@ -34,7 +34,7 @@ class Coupled(Kernel):
 
     inner: Kernel
     hold: float = static(default=0.0)
-    watchful: bool = static(default=True)  # whether faults count
+    watchful: bool = True  # whether faults count
 
     @property
     def alone(self) -> Kernel:
@@ -57,9 +57,8 @@ class Coupled(Kernel):
         return self.inner.positions(state.x)
 
     def faults(self, state: Pairs) -> Faults:
-        if not self.watchful:
-            return {}
-        return jax.tree.map(jnp.logical_or, *map(self.inner.faults, (state.x, state.y)))
+        found = map(self.inner.faults, (state.x, state.y))
+        return jax.tree.map(lambda x, y: jnp.logical_or(x, y) & self.watchful, *found)
 
     def rejections(self, state: Pairs) -> dict[str, Array]:
         return jax.tree.map(jnp.maximum, *map(self.inner.rejections, (state.x, state.y)))

@@ -14,11 +14,11 @@ from jaxmc.core.runner import Runner
 from jaxmc.core.sampling import unpack
 from jaxmc.core.starts import Resumed
 from jaxmc.core.trees import pytree
-from jaxmc.diagnostics.climb import RADII, Climb
-from jaxmc.diagnostics.setting import Purpose, Setting
+from jaxmc.diagnostics.climb import Climb
+from jaxmc.diagnostics.setting import SCOUTS, Purpose, Setting
 
-SCOUTS = len(RADII)
 _HEATED_STEPS = 2048
+_CLIMBS = 5  # times the steps before scouts are pulled toward the centre
 _HOT, _COLD = 1e-6, 1e3  # times the kernel's beta
 
 
@@ -59,7 +59,7 @@ def _is_real(values: np.ndarray) -> bool:
 _init = jax.jit(lambda kernel, positions: kernel.init(positions))
 _dispersed = jax.jit(lambda kernel, noise, positions: kernel.dispersed(noise, positions))
 _energy = jax.jit(lambda kernel, positions: kernel.energy_of(kernel.init(positions)))
-_begin, _end = jax.jit(Climb.begin), jax.jit(Climb.end)
+_begin, _review = jax.jit(Climb.begin), jax.jit(Climb.review)
 
 
 def _run(setting: Setting, kernel: Kernel, state: State, noise: Noise, steps: int) -> State:
@@ -82,6 +82,12 @@ class _Quiet(Kernel):
 def _scattered(setting: Setting, climb: Climb, noise: Noise) -> Party:
     search = _begin(climb, noise.fork(0))
     if jax.eval_shape(_energy, climb.inner, climb.template) is None:
-        return Party(_end(climb, search)[0], settled=False)
-    positions, worthy = _end(climb, _run(setting, climb, search, noise, 5 * climb.free))
+        return Party(_review(climb, search)[0], settled=False)
+    runner = Runner(climb, Resumed(search, {}, SCOUTS), noise)
+    with setting.bar("placing scouts", _CLIMBS * climb.free) as bar:
+        for _ in range(_CLIMBS):
+            runner.advance(climb.free, bar)
+            positions, worthy, arrived = _review(climb, runner.carry.state)
+            if arrived:
+                break
     return Party(positions, np.asarray(worthy))

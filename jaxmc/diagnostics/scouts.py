@@ -5,7 +5,7 @@ the other mode shows this to be false. It is a search, so it can miss.
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,10 +18,10 @@ from jaxmc.core.flat import flatten
 from jaxmc.core.kernel import Kernel, Position, State, where_chains
 from jaxmc.core.runner import Runner
 from jaxmc.core.sampling import unpack
-from jaxmc.core.starts import Resumed, resolve_start
+from jaxmc.core.starts import Resumed, Start, resolve_start
 from jaxmc.diagnostics.meeting import Meeting
 from jaxmc.diagnostics.pairs import Coupled, Paired, quantile_of, run_until_met
-from jaxmc.diagnostics.placement import SCOUTS, Party, place, take
+from jaxmc.diagnostics.placement import Party, place, take
 from jaxmc.diagnostics.scores import centre_and_spread
 from jaxmc.diagnostics.setting import Purpose, Setting
 
@@ -34,16 +34,16 @@ class Report(NamedTuple):
     failure: str | None = None
 
 
-def send_scouts(
-    setting: Setting, coupled: Coupled, late: Position, meeting: Meeting, given: Any
-) -> Report:
-    """`given` is True, or the user's own scouts."""
+def send_scouts(setting: Setting, coupled: Coupled, late: Position, meeting: Meeting) -> Report:
     kernel, late = setting.kernel, jax.device_get(late)
     coupled = dataclasses.replace(coupled, watchful=False)
     shortest, sent = max(200, 4 * int(quantile_of(meeting.times, 0.9))), 0
     # A barrier that is crossed within this many steps has been crossed by many of the pairs.
     longest = max(shortest, min(setting.chains * (meeting.lag or 0) // 32, setting.max_steps))
-    parties = place(setting, late) if given is True else [Party(_of_user(setting, given))]
+    given = setting.scouts
+    parties = (
+        [Party(_of_user(setting, given))] if isinstance(given, Start) else place(setting, late)
+    )
     for number, (positions, worthy, settled) in enumerate(parties):
         count = len(jax.tree.leaves(positions)[0])
         state, unmet = _state_of(kernel, positions, take(late, 0, count))
@@ -68,10 +68,7 @@ def send_scouts(
     return Report(sent)
 
 
-def _of_user(setting: Setting, given: Any) -> Position:
-    start = (
-        resolve_start(given, None, SCOUTS) if callable(given) else resolve_start(None, given, None)
-    )
+def _of_user(setting: Setting, start: Start) -> Position:
     state, faults = start.build(setting.kernel, setting.noise(Purpose.SCOUTS))
     raise_faults({f"among the scouts, {what}": flags for what, flags in faults.items()})
     return jax.device_get(unpack(setting.kernel, state))

@@ -22,6 +22,7 @@ from jaxmc.core.tuning import TUNING_STEPS, tune
 from jaxmc.diagnostics.clouds import Cloud, cloud_of, listed
 
 MAX_COUPLED_STEPS = 2**30
+SCOUTS = 256
 _RESOLUTION = 128  # the band is given at times at most one part in this many apart
 _TUNING_CHAINS = 1024
 
@@ -40,6 +41,7 @@ class Setting:
     root: Noise
     max_steps: int
     statistics: list[Observable]  # the user's
+    scouts: Start | bool  # the user's, or whether to place any
     progress: bool | None
 
     @classmethod
@@ -52,6 +54,7 @@ class Setting:
         chains: int,
         max_steps: int,
         statistics: Any,
+        scouts: Any,
         progress: bool | None,
     ) -> Self:
         root = Noise.from_key(key)
@@ -59,13 +62,14 @@ class Setting:
         origin = resolve_start(start, None, chains)
         max_steps = whole("max_steps", max_steps, 1, MAX_COUPLED_STEPS)
         offered = [as_observable("each statistic", statistic) for statistic in listed(statistics)]
+        scouts = _resolve_scouts(scouts)
         tuned = None
         if kernel.adapts():
             crowd = dataclasses.replace(origin, chains=_TUNING_CHAINS)
             with Bar("adapting", TUNING_STEPS, progress) as bar:
                 tuned, _ = tune(kernel, crowd, root.for_run(Purpose.TUNING), TUNING_STEPS, bar)
         kernel, offered = refreshed((tuned or kernel, offered))
-        return cls(kernel, tuned, origin, root, max_steps, offered, progress)
+        return cls(kernel, tuned, origin, root, max_steps, offered, scouts, progress)
 
     @property
     def chains(self) -> int:
@@ -94,6 +98,18 @@ class Setting:
             yield time
             time += max(1, time // _RESOLUTION)
         yield self.max_steps
+
+
+def _resolve_scouts(scouts: Any) -> Start | bool:
+    if isinstance(scouts, bool | np.bool_):
+        return bool(scouts)
+    if callable(scouts):
+        return resolve_start(scouts, None, SCOUTS)
+    if scouts is None or np.isscalar(scouts):
+        raise TypeError(
+            f"scouts must be True, False, a list of positions or a function; got {scouts!r}"
+        )
+    return resolve_start(None, scouts, None)
 
 
 def check_on_host(caller: str, kernel: Any, *others: Any) -> None:

@@ -64,7 +64,9 @@ def mixing(
     True
     """
     eps, confidence = fraction("eps", eps), fraction("confidence", confidence)
-    setting = Setting.of("mixing", key, kernel, start, chains, max_steps, statistics, progress)
+    setting = Setting.of(
+        "mixing", key, kernel, start, chains, max_steps, statistics, scouts, progress
+    )
     alpha, averaged, order = (1 - confidence) / 2, bool(averaged), _order_of(setting.kernel)
     worst_case = order is not None and start is None
     starts = setting.start, setting.start
@@ -75,7 +77,7 @@ def mixing(
         known = known_reference(dataclasses.replace(setting, start=starts[0]), stationary)
 
     if order is None:
-        meeting = lagged(setting, scouts, averaged)
+        meeting = lagged(setting, averaged)
     else:
         meeting, lower = monotone(setting, order, worst_case, alpha)
     against = ""

@@ -145,6 +145,7 @@ class Reflecting(Walk):
         ({"confidence": 95}, ValueError, "confidence must be strictly between"),
         ({"chains": 0}, ValueError, "chains must be at least 1"),
         ({"start": 200}, ValueError, "start is outside"),
+        ({"scouts": 100}, TypeError, "scouts must be True, False"),
         ({"average": True}, TypeError, "average"),
         ({"stationary": [0.5, 0.2]}, ValueError, "sum to 0.7"),
         ({"stationary": np.eye(2) / 2}, ValueError, "2 coordinate"),
