@@ -1,6 +1,6 @@
 """Learning the size and the shape of a Gaussian step from all the chains at once.
 
-The size follows the acceptance rate by stochastic approximation. The shape follows Tyler's (1987)
+The size follows the acceptance rate by stochastic approximation. The shape follows Tyler's
 estimate of scatter, which is the covariance up to a factor, and exists under any tails.
 """
 

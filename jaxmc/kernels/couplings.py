@@ -21,7 +21,7 @@ def maximal_pair(
     other: Any,
     axis: int = -1,
 ) -> tuple[Any, Any]:
-    """Draws given each of two conditions, by rejection (Thorisson 2000). Chains are on `axis`.
+    """Draws given each of two conditions, by rejection. Chains are on `axis`.
 
     `log_density(given, value)` is that of `draw(noise, given)`, up to one constant.
     """
