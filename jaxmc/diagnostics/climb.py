@@ -17,7 +17,6 @@ from jaxmc.diagnostics.scores import centre_and_spread
 from jaxmc.diagnostics.setting import SCOUTS
 from jaxmc.kernels.adaptation import times
 
-_RADII = np.repeat([2, 4, 8, 16, 32, 64, 256, 1024], SCOUTS // 8)  # in spreads of the chains
 _ARRIVED = 3.0  # a scout stops where the mass is within e**3 of the chains'
 _NEGLIGIBLE = 40.0
 _LONGEST_PULL = 0.25  # of the way home: too short to cross from one far mode to the chains'
@@ -29,7 +28,7 @@ class Search:
     energy: Array
     size: Array
     level: Array  # the chains' own energy, less the log of their room
-    time: Array
+    time: Array  # negative during a survey
 
 
 @pytree
@@ -65,17 +64,18 @@ class Climb(Kernel):
     def free(self) -> int:
         return 200 + 50 * len(self.centre)
 
-    def begin(self, noise: Noise) -> Search:
-        size = jnp.asarray(_RADII, self.centre.dtype)
+    def begin(self, noise: Noise, radii: Array, survey: int) -> Search:
+        """For `survey` steps, each scout only looks for the densest point on its sphere."""
+        size = radii.astype(self.centre.dtype)
         own = flatten(self._real_leaves(jax.tree.leaves(chains_last(self.template))))
         energy = self.inner.energy_of(self.inner.init(self.template))
         level = 0 if energy is None else energy - self._log_room((own - self.centre) / self.spread)
         unplaced = jnp.full(SCOUTS, np.inf, size.dtype)
         level = jnp.median(jnp.asarray(level, size.dtype))
-        return Search(self._stride(noise, size), unplaced, size, level, jnp.int32(0))
+        return Search(self._stride(noise, size), unplaced, size, level, -jnp.int32(survey))
 
     def step(self, noise: Noise, state: Search) -> tuple[Search, dict[str, Array]]:
-        u, placed = state.u, jnp.isfinite(state.energy)
+        u, placed = state.u, jnp.isfinite(state.energy) & (state.time >= 0)
         pulls = placed & (state.time >= self.free) & (state.time % 2 == 0)
         length, share, *coins = jnp.split(uniforms(noise, 2 + len(u), SCOUTS, 1), [1, 2])
         pulled = jnp.where(coins[0] <= (4 * len(u)) ** -share * 2, u, 0) * _LONGEST_PULL * length**2
@@ -87,7 +87,10 @@ class Climb(Kernel):
         found = found.astype(u.dtype)
         better = jnp.isfinite(found) & (found < state.energy) & (self._excess(state) > _ARRIVED)
         growth = jnp.where(pulls, 1, jnp.where(better, 1.5, 1.5**-0.25))
-        size = state.size * jnp.where(placed, growth, jnp.where(better, 0.5 / len(u), 0.98))
+        growth = jnp.where(placed, growth, jnp.where(better, 0.5 / len(u), 0.98))
+        # A survey may end just inside a narrow basin, which a long first step would leave.
+        surveyed = jnp.where((state.time == -1) & jnp.isfinite(state.energy), 0.02 / len(u), 1)
+        size = state.size * jnp.where(state.time < 0, surveyed, growth)
         u, energy = where_chains(better, (tried, found), (u, state.energy), -1)
         return Search(u, energy, size, state.level, state.time + 1), {}
 

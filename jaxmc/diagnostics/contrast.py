@@ -15,7 +15,7 @@ from jaxmc.diagnostics.laws import Law
 from jaxmc.diagnostics.scores import Score, fitted_scores, plain_scores
 
 _FEWEST = 8  # points, for one in each part
-_MOST_TRAINING = 2**15  # more points wouldn't find a better event
+_MOST_TRAINING = 2**14  # in each part: more points wouldn't find a better event
 _FEWEST_FOR_NETWORK = 256
 _PLAIN_ENOUGH = 0.9  # a gap that leaves a classifier nothing to add
 _ROUNDING = 1e-9  # scores this close may be those of one point, summed in two orders
@@ -48,28 +48,28 @@ class Contrast:
         if isinstance(reference, Law):
             sample = reference.locate(sample)
             if self._drawn is None:
-                self._drawn = reference.draw(self._rng, 2 * min(len(sample), 4 * _MOST_TRAINING))
+                self._drawn = reference.draw(self._rng, 2 * min(len(sample), 8 * _MOST_TRAINING))
             other = self._drawn
         else:
             other = reference
         if min(len(sample), len(other)) < _FEWEST:
             return 0.0
         event = self._choose(sample, other, learn)
-        inside = event.holds(sample[_cuts(sample)[1] :])
+        inside = event.holds(_tested(sample))
         if isinstance(reference, Law):
             support = np.flatnonzero(reference.table)
             ceiling = reference.table.ravel()[support] @ event.holds(reference.points(support))
         else:
             alpha /= 2
-            theirs = event.holds(other[_cuts(other)[1] :])
+            theirs = event.holds(_tested(other))
             ceiling = upper_limit(theirs.sum(), len(theirs), alpha)
         return max(float(lower_limit(inside.sum(), len(inside), alpha) - ceiling), 0.0)
 
     def _choose(self, p: Cloud, q: Cloud, learn: bool) -> _Event:
-        (fit_p, end_p), (fit_q, end_q) = _cuts(p), _cuts(q)
-        fit, unseen = (p[:fit_p], q[:fit_q]), (p[fit_p:end_p], q[fit_q:end_q])
+        (fit_p, unseen_p, both_p), (fit_q, unseen_q, both_q) = _training(p), _training(q)
+        fit, unseen = (fit_p, fit_q), (unseen_p, unseen_q)
         plain = plain_scores(*fit)
-        events = [_best_level(score, p[:end_p], q[:end_q]) for score in plain]
+        events = [_best_level(score, both_p, both_q) for score in plain]
         events += [_best_level(score, *unseen) for score in fitted_scores(*fit, plain)]
         worth_it = len(p.coordinates) > 1 and min(map(len, fit)) >= _FEWEST_FOR_NETWORK
         if worth_it and max(event.promise for event in events) < _PLAIN_ENOUGH:
@@ -80,9 +80,15 @@ class Contrast:
         return max(events, key=lambda event: event.promise)
 
 
-def _cuts(cloud: Cloud) -> tuple[int, int]:
-    eighth = min(len(cloud) // 8, _MOST_TRAINING // 3)
-    return 2 * eighth, 3 * eighth
+def _training(cloud: Cloud) -> tuple[Cloud, Cloud, Cloud]:
+    """The points to fit on, those to choose with, and both."""
+    eighth = len(cloud) // 8
+    first, last = max(2 * eighth - _MOST_TRAINING, 0), 2 * eighth + min(eighth, _MOST_TRAINING)
+    return cloud[first : 2 * eighth], cloud[2 * eighth : last], cloud[first:last]
+
+
+def _tested(cloud: Cloud) -> Cloud:
+    return cloud[3 * (len(cloud) // 8) :]
 
 
 def _best_level(score: Score, p: Cloud, q: Cloud) -> _Event:

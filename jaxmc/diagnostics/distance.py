@@ -61,6 +61,7 @@ def total_variation(
     """Bound the total variation between the laws of two samples, or a sample and a known law.
 
     The points of a sample must be independent: take one from each chain, such as `run.final`.
+    The two samples must be independent too, except that their i-th points may be of one chain.
 
     Args:
         sample: An array or a pytree of arrays, with the points on the first axis.
@@ -87,18 +88,22 @@ def total_variation(
     flats = _flat(trees)
     count = min(flat.shape[1] for flat in flats)
     bins = round(2 * count ** (1 / 3)) if bins is None else whole("bins", bins, 2, MAX_TABLE)
-    clouds = [_shuffled(*pair, statistics, rng) for pair in zip(trees, flats, strict=True)]
+    # Sorted points would split into parts with different laws. Both samples are put in one random
+    # order, since their i-th points may be one chain's, and must then be in the same part.
+    order = rng.permutation(max(flat.shape[1] for flat in flats))
+    clouds = [_cloud(*pair, statistics, order) for pair in zip(trees, flats, strict=True)]
 
-    reference = clouds[1] if law is None else Law.of("law", law)
+    dtype = jax.tree.leaves(trees[0])[0].dtype
+    reference = clouds[1] if law is None else Law.of("law", law, dtype)
     if law is None:
         histogram = between_samples(flats[0], flats[1], bins)
     else:
-        histogram = against_law(clouds[0], Law.of("law", law, bins))
+        histogram = against_law(clouds[0], Law.of("law", law, dtype, bins))
     alpha, upper = 1 - confidence, 1.0
     if histogram.exact:
         # Its mean is at least the truth, and one point moves it by at most 1 / n (McDiarmid).
         alpha /= 2
-        margin = math.sqrt(math.log(1 / alpha) * sum(1 / len(cloud) for cloud in clouds) / 2)
+        margin = math.sqrt(math.log(1 / alpha) / 2) * sum(len(cloud) ** -0.5 for cloud in clouds)
         upper = min(histogram.distance + margin, 1.0)
     lower = Contrast(reference, rng).gap(clouds[0], alpha, learn=True)
     return Distance(lower, upper, histogram.distance, histogram.floor, histogram.cells, confidence)
@@ -139,10 +144,9 @@ def _flat(trees: list[Any]) -> list[np.ndarray]:
     return [np.concatenate(rows, dtype=np.float64) for rows in zip(*parts, strict=True)]
 
 
-def _shuffled(tree: Any, flat: np.ndarray, statistics: Any, rng: np.random.Generator) -> Cloud:
-    """In random order, since sorted points would split into parts with different laws."""
+def _cloud(tree: Any, flat: np.ndarray, statistics: Any, order: np.ndarray) -> Cloud:
     values = [jax.vmap(statistic)(tree) for statistic in listed(statistics)]
     check_statistics(values)
-    order = rng.permutation(flat.shape[1])
+    order = order[order < flat.shape[1]]
     coordinates, rest = thinned(flat)
     return Cloud.of(coordinates.take(order, axis=1), [np.asarray(x)[order] for x in values + rest])

@@ -16,7 +16,7 @@ from jaxmc.core.run import Run
 from jaxmc.core.runner import Plan
 from jaxmc.core.sampling import named_observables, report
 from jaxmc.core.starts import DEFAULT_CHAINS
-from jaxmc.diagnostics.lagged import couple, pilot
+from jaxmc.diagnostics.lagged import couple
 from jaxmc.diagnostics.pairs import Coupled, Pairs
 from jaxmc.diagnostics.setting import MAX_COUPLED_STEPS, Setting
 
@@ -56,20 +56,19 @@ def unbiased(
     steps = whole("steps", steps, 1, MAX_COUPLED_STEPS)
     lag = None if lag is None else whole("lag", lag, 1, MAX_COUPLED_STEPS)
     setting = Setting.of("unbiased", key, kernel, start, chains, max_steps, None, scouts, progress)
-    coupled, failure = Coupled(setting.kernel), None
-    if lag is None:
-        trial = pilot(setting, coupled)
-        lag, failure = trial.lag, trial.failure
-    if lag is not None:
-        terms = [Observer.of(Partial(_term, each, lag, steps)) for each in observables.values()]
-        meeting, runner = couple(setting, coupled, lag, Plan(list(terms), None))
-        failure = meeting.failure
-    if failure or lag is None:
-        raise RuntimeError(f"there is no unbiased estimate: {failure}")
+
+    def planner(lag: int) -> Plan:
+        return Plan(
+            [Observer.of(Partial(_term, f, lag, steps)) for f in observables.values()], None
+        )
+
+    meeting, runner = couple(setting, Coupled(setting.kernel), lag, planner)
+    if meeting.failure or runner is None or meeting.lag is None:
+        raise RuntimeError(f"there is no unbiased estimate: {meeting.failure}")
     with setting.bar("sampling", steps) as bar:
         bar.advance(min(runner.steps, steps))
         runner.advance(max(steps - runner.steps, 0), bar)
-    run = report(runner, list(observables), setting.chains, steps, lag, 1)
+    run = report(runner, list(observables), setting.chains, steps, meeting.lag, 1)
     return dataclasses.replace(run, tuned=setting.tuned)
 
 

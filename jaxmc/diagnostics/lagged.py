@@ -4,10 +4,12 @@ If they meet after m coupled steps, TV(p_t, pi) <= E max(0, ceil((m - t) / L)).
 """
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 
 from jaxmc.core.faults import warn_of
+from jaxmc.core.kernel import State
 from jaxmc.core.noise import Noise
 from jaxmc.core.runner import Plan, Runner
 from jaxmc.core.sampling import unpack
@@ -22,24 +24,46 @@ from jaxmc.diagnostics.setting import Purpose, Setting
 _PILOT_CHAINS = 256
 _FIRST_LAG = 37
 _HOLD = 0.25
+_MOST_OVERFLOW = 0.004  # the mean number of lags by which meeting times may pass the first
 _CHECKED = (1, 4, 16)  # steps at which each copy is compared with chains that ran alone
 _FALSE_ALARM = 1e-7
 
 
+Planner = Callable[[int], Plan]
+
+
 def lagged(setting: Setting, averaged: bool) -> Meeting:
-    """Choose a lag, and run the pairs. For the averaged law, also try pairs that pause."""
-    for hold in (0.0, _HOLD) if averaged else (0.0,):
-        coupled = Coupled(setting.kernel, hold)
-        meeting = pilot(setting, coupled)
-        if meeting.lag is not None:
-            meeting, _ = couple(setting, coupled, meeting.lag)
-        if np.isfinite(meeting.times).all():
-            break
+    """For the averaged law, if the pairs don't meet, try pairs that pause."""
+    meeting, _ = couple(setting, Coupled(setting.kernel))
+    if averaged and np.isinf(meeting.times).any():
+        meeting, _ = couple(setting, Coupled(setting.kernel, _HOLD))
     return meeting
 
 
-def pilot(setting: Setting, coupled: Coupled) -> Meeting:
-    """A few pairs at rising lags, until nearly all meet within it. Its `lag` is the one to use.
+def couple(
+    setting: Setting, coupled: Coupled, lag: int | None = None, planner: Planner | None = None
+) -> tuple[Meeting, Runner | None]:
+    """Run all the pairs, and then whatever might discredit them. `planner` takes the lag."""
+    chosen = _pilot(setting, coupled) if lag is None else lag
+    if isinstance(chosen, Meeting):
+        return chosen, None
+    while True:
+        meeting, runner, late = _run(setting, coupled, chosen, planner)
+        # In a sticky chain, the pilot's pairs "meet" because neither copy has moved. The bound
+        # then rests on a few huge terms, for which a normal limit is too low.
+        overflow = np.maximum(meeting.times / chosen - 1, 0).mean()
+        if lag or meeting.failure or overflow < _MOST_OVERFLOW:
+            break
+        chosen = prime_from(int(meeting.times.max()))
+    if meeting.failure is None and setting.scouts:
+        report = send_scouts(setting, coupled, unpack(setting.kernel, late), meeting)
+        meeting = dataclasses.replace(meeting, **report._asdict())
+    warn_of(runner.rejections(), depth=2 if planner else 3)
+    return meeting, runner
+
+
+def _pilot(setting: Setting, coupled: Coupled) -> int | Meeting:
+    """The lag to use, or else the failure: a few pairs try rising lags until nearly all meet.
 
     Lags are primes, and the one to use is never the pilot's own. A periodic chain's copies would
     meet at a multiple of the period, although it never mixes.
@@ -54,17 +78,18 @@ def pilot(setting: Setting, coupled: Coupled) -> Meeting:
             times = run_until_met(_pairs(coupled, lead, start, noise), min(lag, most), bar)
         if np.isfinite(slow := quantile_of(times, 0.99)):
             chosen = prime_from(max(min(2 * int(slow), most), _FIRST_LAG))
-            return Meeting(times, "", prime_from(lag + 1) if chosen == lag else chosen)
+            return prime_from(lag + 1) if chosen == lag else chosen
         if lag >= most:
             return Meeting(times, _method(coupled, "L"), failure=_unmet(coupled, times, "pilot "))
         lag = prime_from(4 * lag if 8 * lag < most else most)
 
 
-def couple(
-    setting: Setting, coupled: Coupled, lag: int, plan: Plan | None = None
-) -> tuple[Meeting, Runner]:
-    """Run all the pairs at one lag, and then whatever might discredit them."""
-    lead = Runner(coupled.alone, setting.start, setting.noise(Purpose.LEAD))
+def _run(
+    setting: Setting, coupled: Coupled, lag: int, planner: Planner | None
+) -> tuple[Meeting, Runner, State]:
+    """All the pairs at one lag. Also returns the leading chains at that time."""
+    noise = setting.noise(Purpose.PAIRS).for_run(lag)
+    lead = Runner(coupled.alone, setting.start, noise.for_run(Purpose.LEAD))
     checked = [time for time in _CHECKED if time <= min(lag, setting.max_steps)]
     alone, together = [], []
     with setting.bar("running ahead", lag) as bar:
@@ -74,23 +99,22 @@ def couple(
         lead.advance(lag - lead.steps, bar)
     late = setting.cloud(lead.carry.state)
 
-    runner = _pairs(coupled, lead, setting.start, setting.root, plan)
+    runner = _pairs(coupled, lead, setting.start, noise, planner(lag) if planner else None)
     with setting.bar("coupling", setting.max_steps) as bar:
         for time in checked:
             runner.advance(time - runner.steps, bar)
             together.append(tuple(map(setting.cloud, (runner.carry.state.x, runner.carry.state.y))))
         times = run_until_met(runner, setting.max_steps, bar)
-    warn_of(runner.rejections(), depth=3)
 
     moves = np.asarray(runner.carry.state.moves_apart).max(axis=0) if coupled.hold else None
     meeting = Meeting(times, _method(coupled, f"{lag:,}"), lag, moves, late)
-    failure = _unmet(coupled, times) if np.isinf(times).any() else None
-    failure = failure or _wrong_law(setting, meeting, alone, together)
-    if failure or not setting.scouts:
-        return dataclasses.replace(meeting, failure=failure), runner
-    positions = unpack(setting.kernel, lead.carry.state)
-    report = send_scouts(setting, coupled, positions, meeting)
-    return dataclasses.replace(meeting, **report._asdict()), runner
+    if np.isinf(times).any():
+        failure: str | None = _unmet(coupled, times)
+    elif not times.any():
+        failure = "every chain was still at its start after the lag: the kernel may be stuck there"
+    else:
+        failure = _wrong_law(setting, meeting, alone, together)
+    return dataclasses.replace(meeting, failure=failure), runner, lead.carry.state
 
 
 def _pairs(

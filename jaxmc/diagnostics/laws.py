@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import jax.numpy as jnp
 import numpy as np
 
 from jaxmc.core.checks import numbers
@@ -10,6 +11,7 @@ from jaxmc.diagnostics.clouds import Cloud
 
 MAX_TABLE = 2**22
 _FINE = 4096  # cells of equal probability, into which a distribution on the line is cut
+_MOST_CROSSING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Law:
     edges: np.ndarray | None
 
     @classmethod
-    def of(cls, name: str, law: Any, cells: int = _FINE) -> Self:
-        """From a SciPy distribution, or from probabilities that a position indexes."""
+    def of(cls, name: str, law: Any, dtype: np.dtype, cells: int = _FINE) -> Self:
+        """From a SciPy distribution, or from probabilities that a position of `dtype` indexes."""
         if hasattr(law, "cdf"):
             quantile = getattr(law, "ppf", None) or getattr(law, "icdf", None)
             if quantile is None or np.ndim(quantile(0.5)):
@@ -29,6 +31,14 @@ class Law:
                     f"{name} must be a law of one number; for more, give draws from it"
                 )
             edges = np.unique(quantile(np.arange(1, cells) / cells))
+            if jnp.issubdtype(dtype, np.floating):
+                # Rounding must not carry mass across an edge: step past atoms, and merge cells
+                # where the law is finer than the floats.
+                blur = 4 * float(jnp.finfo(dtype).eps) * np.abs(edges) + float(
+                    jnp.finfo(dtype).tiny
+                )
+                crossing = law.cdf(edges + 3 * blur) - law.cdf(edges + blur)
+                edges = np.sort((edges + 2 * blur)[~(crossing > _MOST_CROSSING)])
             table = np.diff(np.r_[0, law.cdf(edges), 1])
             if not np.all(table >= 0):
                 raise ValueError(f"{name} gives NaN, or a falling cdf: check its parameters")

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -35,16 +36,18 @@ class Reference:
 def known_reference(setting: Setting, stationary: Any) -> Reference:
     """From the user's exact sampler or known law."""
     kernel, noise = setting.kernel, setting.noise(Purpose.LATE)
+    begun = Runner(kernel, setting.start, noise).carry.state
+    own = setting.cloud(begun)
     if hasattr(stationary, "cdf") or not callable(stationary):
-        law = Law.of("stationary", stationary)
-        law.locate(setting.cloud(Runner(kernel, setting.start, noise).carry.state))
+        dtype = jax.tree.leaves(jax.eval_shape(kernel.positions, begun))[0].dtype
+        law = Law.of("stationary", stationary, dtype)
+        law.locate(own)
         return Reference(law, "the known law")
     try:
         runner = Runner(kernel, resolve_start(stationary, None, setting.chains), noise)
     except ValueError as error:
         raise ValueError(f"with a draw from stationary as the start: {error}") from None
     cloud = setting.cloud(runner.carry.state)
-    own = setting.cloud(Runner(kernel, setting.start, noise).carry.state)
     if len(cloud.coordinates) != len(own.coordinates):
         raise ValueError("stationary must return a position shaped like the start")
     return Reference(cloud, "exact samples")

@@ -1,5 +1,6 @@
 """Where scouts are sent."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,9 +15,12 @@ from jaxmc.core.runner import Runner
 from jaxmc.core.sampling import unpack
 from jaxmc.core.starts import Resumed
 from jaxmc.core.trees import pytree
-from jaxmc.diagnostics.climb import Climb
+from jaxmc.diagnostics.climb import Climb, Search
 from jaxmc.diagnostics.setting import SCOUTS, Purpose, Setting
+from jaxmc.kernels.combinators import Cycle
 
+_RADII = np.repeat([2.0, 4, 8, 16, 32, 64, 256, 1024], SCOUTS // 8)  # in spreads of the chains
+_SURVEYED_RADII, _SURVEY_STEPS = np.geomspace(2, 8192, SCOUTS), 2048
 _HEATED_STEPS = 2048
 _CLIMBS = 5  # times the steps before scouts are pulled toward the centre
 _HOT, _COLD = 1e-6, 1e3  # times the kernel's beta
@@ -35,18 +39,35 @@ def take(positions: Position, first: int, count: int) -> Position:
 def place(setting: Setting, late: Position) -> Iterator[Party]:
     kernel, noise, some = setting.kernel, setting.noise(Purpose.SCOUTS), take(late, 0, SCOUTS)
     real = list(map(_is_real, jax.tree.leaves(late)))
-    dispersed = _dispersed(kernel, noise.fork(0), some)
-    if dispersed is not None:
-        yield Party(dispersed)
-    elif not all(real) and (beta := kernel.own_beta()) is not None:
+    labels = _dispersed(kernel, noise.fork(0), some)
+    if labels is None and not all(real) and (beta := kernel.own_beta()) is not None:
         # The kernel's own moves are all that is known of a discrete space.
         state = _init(kernel, some)
         for label, factor in enumerate((_HOT, _COLD), 1):
             quiet = _Quiet(kernel.at_beta(beta * factor))
             state = _run(setting, quiet, state, noise.fork(label), _HEATED_STEPS)
-        yield Party(unpack(kernel, state))
-    if any(real):
-        yield _scattered(setting, Climb.around(kernel, late, some, tuple(real)), noise.fork(3))
+        labels = unpack(kernel, state)
+    if labels is not None:
+        yield Party(labels)
+    if not any(real):
+        return
+
+    climb = Climb.around(kernel, late, some, tuple(real))
+    search = _begin(climb, noise.fork(3), _RADII, 0)
+    if jax.eval_shape(_energy, kernel, some) is not None:
+        yield (party := _climbed(setting, climb, search, noise.fork(4)))
+        survey = _begin(climb, noise.fork(5), _SURVEYED_RADII, _SURVEY_STEPS)
+        yield _climbed(setting, climb, survey, noise.fork(6))
+        if labels is not None:  # another mode may need other labels and other reals at once
+            relabelled = dataclasses.replace(climb, template=labels)
+            yield _climbed(setting, relabelled, search, noise.fork(7))
+    else:
+        yield (party := Party(_review(climb, search)[0], settled=False))
+    if isinstance(kernel, Cycle) and not all(real):
+        # A scan may redraw the scattered entries before the others have seen them.
+        backward = _Quiet(dataclasses.replace(kernel, sequence=kernel.sequence[::-1]))
+        state = _run(setting, backward, _init(kernel, party.positions), noise.fork(8), 1)
+        yield party._replace(positions=unpack(kernel, state))
 
 
 def _is_real(values: np.ndarray) -> bool:
@@ -79,12 +100,10 @@ class _Quiet(Kernel):
         return self.inner.step(noise, state)[0], {}
 
 
-def _scattered(setting: Setting, climb: Climb, noise: Noise) -> Party:
-    search = _begin(climb, noise.fork(0))
-    if jax.eval_shape(_energy, climb.inner, climb.template) is None:
-        return Party(_review(climb, search)[0], settled=False)
+def _climbed(setting: Setting, climb: Climb, search: Search, noise: Noise) -> Party:
     runner = Runner(climb, Resumed(search, {}, SCOUTS), noise)
-    with setting.bar("placing scouts", _CLIMBS * climb.free) as bar:
+    with setting.bar("placing scouts", _CLIMBS * climb.free - int(search.time)) as bar:
+        runner.advance(-int(search.time), bar)
         for _ in range(_CLIMBS):
             runner.advance(climb.free, bar)
             positions, worthy, arrived = _review(climb, runner.carry.state)

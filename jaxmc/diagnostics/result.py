@@ -12,7 +12,7 @@ from jaxmc.core.kernel import Kernel, Position
 from jaxmc.diagnostics.binomial import trials_needed
 
 WORST_CASE = "worst case"
-_NO_SCOUTS = "none, so a mode that the chains never reach would go unseen; see scouts="
+_NO_SCOUTS = "none sent, so a mode that the chains never reach would go unseen; see scouts="
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,6 +134,6 @@ class Mixing:
         lines.append(f"  start: {self.start}; chains: {self.chains:,}; {self.guarantee} guarantee")
         lines.append(f"  method: {self.method}")
         if self.lag and not self._failure:
-            found = f"all {self.scouts:,} met the chains" if self.scouts else _NO_SCOUTS
+            found = f"none of {self.scouts:,} found another mode" if self.scouts else _NO_SCOUTS
             lines.append(f"  scouts: {found}")
         return "\n".join(lines)

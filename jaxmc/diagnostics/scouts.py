@@ -47,7 +47,7 @@ def send_scouts(setting: Setting, coupled: Coupled, late: Position, meeting: Mee
     for number, (positions, worthy, settled) in enumerate(parties):
         count = len(jax.tree.leaves(positions)[0])
         state, unmet = _state_of(kernel, positions, take(late, 0, count))
-        unmet, path = np.asarray(unmet) & worthy, [positions]
+        unmet, path = np.asarray(unmet) & worthy, []
         sent += int(unmet.sum())
         for attempt in range(_TRIES):
             budget = min(shortest * 4**attempt, longest)
@@ -87,13 +87,13 @@ def _state_of(kernel: Kernel, positions: Position, stand_ins: Position) -> tuple
 
 
 def _lingers(late: Position, path: list[Position]) -> np.ndarray:
-    """Scouts that had no density to climb may be still on their way in, or outside the support."""
+    """Scouts that had no density to climb may be still on their way in."""
     centre, spread = centre_and_spread(np.asarray(flatten(chains_last(late)), np.float64))
-    first, second, *_, last = (
+    earlier, last = (
         np.linalg.norm((np.asarray(flatten(chains_last(x)), np.float64) - centre) / spread, axis=0)
-        for x in path
+        for x in (path[0], path[-1])
     )
-    return (last != first) & (last > second - 4)
+    return last > earlier - 4
 
 
 def _failure(stuck: Position, count: int, sent: int, settled: bool) -> str:

@@ -86,6 +86,7 @@ def mixing(
     steps, upper = _upper(setting, meeting, len(lower), alpha, averaged)
     if order is None and np.any(lower > upper[: len(lower)]):
         failure = "the lower bound exceeded it, so the chains miss part of the target"
+        failure += ", or their target isn't `stationary`" if known else ""
         meeting = dataclasses.replace(meeting, failure=failure)
         if not known:  # the late chains were trusted on the strength of the upper bound
             lower, against = _lower(setting, starts, None, meeting, alpha, averaged)

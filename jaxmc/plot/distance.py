@@ -34,7 +34,7 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
 
     low, high = mix.t_mix
     claim = f"in [{low:,}, {high:,}]" if math.isfinite(high) else f"$>$ {low - 1:,}"
-    if low or math.isfinite(high):
+    if low > mix.steps[0] or math.isfinite(high):
         ax.plot(
             [min(low, end), min(high, end)],
             [mix.eps, mix.eps],
@@ -44,9 +44,10 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
             markersize=11,
             markeredgewidth=2.5,
             clip_on=False,
-            label=rf"$t_\mathrm{{mix}}$ {claim}",
+            label=rf"{'averaged ' * mix.averaged}$t_\mathrm{{mix}}$ {claim}",
         )
-    ax.set(xlim=(0, end), ylim=(0, 1), xlabel=unit, ylabel="total-variation distance")
+    distance = "total-variation distance" + " of the averaged law" * mix.averaged
+    ax.set(xlim=(0, end), ylim=(0, 1), xlabel=unit, ylabel=distance)
     ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False, loc="upper right" if math.isfinite(high) else "lower left")
     return ax

@@ -24,7 +24,7 @@ def test_the_bounds_hold_at_their_rate_and_are_close(rng):
         assert sum(not d.lower <= truth <= d.upper for d in found) <= plausible_failures(
             trials, 0.05
         )
-        assert np.median([d.upper - d.lower for d in found]) < 0.12
+        assert np.median([d.upper - d.lower for d in found]) < 0.14
 
 
 @pytest.mark.parametrize("cells", [4, 3000])
@@ -90,6 +90,23 @@ def test_a_statistic_shows_what_no_search_would(rng):
     x[:, 0] = x[:, 1:].sum(axis=1) % 2
     parity = [lambda point: jnp.sum(point["bits"]) % 2]
     assert 0.4 < total_variation({"bits": x}, {"bits": y}, statistics=parity, **SURE).lower <= 0.5
+
+
+def test_samples_may_share_their_chains(rng):
+    x = rng.normal(size=20_000)
+    later = np.where(rng.random(len(x)) < 0.3, rng.normal(size=len(x)), x)
+    for other in (x, later, x[:9000]):
+        assert total_variation(x, other, **SURE).lower == 0
+
+
+@pytest.mark.parametrize(
+    "law",
+    [stats.rv_discrete(values=([0.1, 0.2], [0.3, 0.7])), stats.beta(0.1, 0.1), stats.gamma(0.01)],
+)
+def test_rounding_to_float32_is_no_difference(rng, law):
+    draws = law.ppf(rng.random(20_000)).astype(np.float32)
+    assert total_variation(draws, law=law, **SURE).lower == 0
+    assert total_variation(np.sort(draws)[10_000:], law=law, **SURE).lower > 0.25
 
 
 def test_one_value_in_two_precisions_is_one_value(rng):

@@ -75,7 +75,7 @@ def test_the_interval_for_a_normal_target_is_narrow_and_says_what_it_is(key):
     mix = jaxmc.mixing(key, jaxmc.random_walk(normal, 0.5), 10.0)
     low, high = mix.t_mix
     assert low <= 62 <= high <= 1.2 * low
-    assert (mix.start, mix.guarantee, mix.scouts) == ("the given position", "asymptotic", 256)
+    assert (mix.start, mix.guarantee, mix.scouts) == ("the given position", "asymptotic", 512)
     assert f"{mix.lag}-lag coupling (reflection-maximal)" in mix.method
     assert mix.upper[-1] == pytest.approx(3.7 / 4096, rel=0.01)  # never 0, although all have met
     assert mix.t_mix_at(1e-4)[1] == math.inf
@@ -118,6 +118,23 @@ def test_pairs_that_have_not_met_give_no_bound(key):
     assert "had not met within max_steps" in mix.reason
     assert not misses(mix, distances(laws, laws[-1])).any()
     assert mix.t_mix[0] > 35
+
+
+def sticky(key, x):
+    return jnp.where(jax.random.uniform(key) < jnp.where(x == 0, 1e-4, 1e-3), 1 - x, x)
+
+
+def test_a_sticky_chain_gets_a_lag_as_long_as_its_slow_pairs(key):
+    mix = jaxmc.mixing(key, jaxmc.from_step(sticky), 0, eps=0.05, max_steps=30_000, **SURE)
+    assert mix.lag > 1000
+    assert not misses(mix, (1 - 1.1e-3) ** np.arange(30_000) / 11).any()
+    assert mix.t_mix[0] <= 544 <= mix.t_mix[1] < 1500
+
+
+def test_chains_that_never_move_are_not_mixed(key):
+    mix = jaxmc.mixing(key, jaxmc.from_step(lambda key, x: x), 0)
+    assert mix.t_mix == (0, math.inf)
+    assert "still at its start" in mix.reason
 
 
 def test_the_bound_counts_every_lag_that_a_pair_stays_apart():

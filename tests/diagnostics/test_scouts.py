@@ -30,7 +30,7 @@ def study(key, size, members, shift=0.0, width=1.0, **options):
 
 @pytest.mark.parametrize("size", [1, 10])
 def test_far_modes_are_found_and_tails_raise_no_alarm(key, size):
-    for shift in (20.0, -300.0):
+    for shift in (20.0, -300.0, 3000.0):
         mix = study(key, size, ("normal", "second"), shift)
         assert mix.t_mix[1] == math.inf
         assert np.all(mix.upper == 1)
@@ -46,6 +46,39 @@ def test_without_scouts_the_missed_mode_goes_unseen(key):
     mix = study(key, 1, ("normal", "second"), 20.0, scouts=False)
     assert mix.t_mix[1] < 10
     assert "scouts: none" in repr(mix)
+
+
+@pytest.mark.parametrize(("size", "width"), [(3, 0.1), (10, 0.5)])
+def test_a_narrow_far_mode(key, size, width):
+    assert "another mode" in study(key, size, ("normal", "second"), 20.0, width).reason
+
+
+def labelled(distance, p):
+    return normal(p["x"] - distance * (2 * p["z"] - 1))
+
+
+def by_density(distance):
+    joint = Partial(labelled, distance)
+    return {"z": jaxmc.gibbs(joint, values=2), "x": jaxmc.random_walk(joint, 2.0)}
+
+
+def draw_x(distance, key, p):
+    return distance * (2 * p["z"] - 1) + jax.random.normal(key)
+
+
+def draw_z(distance, key, p):
+    return jax.random.bernoulli(key, jax.nn.sigmoid(2 * distance * p["x"]))
+
+
+def by_conditionals(distance):
+    return {"x": Partial(draw_x, distance), "z": Partial(draw_z, distance)}
+
+
+@pytest.mark.parametrize("updates", [by_density, by_conditionals])
+def test_a_mode_that_needs_another_label_and_other_reals_at_once(key, updates):
+    near, far = (jaxmc.mixing(key, jaxmc.gibbs(updates(d)), {"x": d, "z": 1}) for d in (1.0, 10.0))
+    assert near.reason is None
+    assert not far.stuck["z"].any()
 
 
 def test_a_wide_mode_around_a_narrow_one(key):
@@ -66,9 +99,9 @@ def test_awkward_single_modes_raise_no_alarm(key, log_density, start):
 
 def test_gibbs_can_be_reducible(key):
     kernel = jaxmc.gibbs(lambda x: jnp.where(x[0] == x[1], 0.0, -jnp.inf), values=2)
-    mix = jaxmc.mixing(key, kernel, [0, 0])
+    mix = jaxmc.mixing(key, kernel, [0, 0, 0])  # the last coordinate is free
     assert mix.t_mix[1] == math.inf
-    assert np.all(mix.stuck == 1)
+    assert np.all(mix.stuck[:, :2] == 1)
 
 
 def two_wells(depth, n):
