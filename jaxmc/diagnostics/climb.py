@@ -17,7 +17,7 @@ from jaxmc.diagnostics.scores import centre_and_spread
 from jaxmc.diagnostics.setting import SCOUTS
 from jaxmc.kernels.adaptation import times
 
-_ARRIVED = 3.0  # a scout stops where the mass is within e**3 of the chains'
+_ARRIVED = 1.0  # a scout stops where the mass is within a factor of e of the chains'
 _NEGLIGIBLE = 40.0
 _LONGEST_PULL = 0.25  # of the way home: too short to cross from one far mode to the chains'
 
@@ -121,7 +121,6 @@ class Climb(Kernel):
         return state.energy - self._log_room(state.u) - state.level
 
     def _log_room(self, u: Array) -> Array:
-        boxes = (
-            jnp.log(jnp.maximum(jnp.abs(z), 1)).sum(axis=0) for z in (u, times(self.inverse, u))
-        )
-        return jnp.minimum(*boxes)
+        # Within a spread of the centre, take back what a normal's density gains toward its peak.
+        sides = (jnp.where(z**2 > 1, jnp.log(z**2), z**2 - 1) / 2 for z in (u, times(self.inverse, u)))
+        return jnp.minimum(*(side.sum(axis=0) for side in sides))
