@@ -12,6 +12,7 @@ from jax import Array
 from jaxmc.core.kernel import Position, any_per_chain
 from jaxmc.core.keys import fast_philox
 from jaxmc.core.noise import Noise
+from jaxmc.core.trees import equal
 
 
 def chains_last(tree: Any) -> Any:
@@ -54,7 +55,7 @@ def shapes_of(tree: Any, axis: int = 0) -> Any:
 def like(name: str, moved: Position, positions: Position, axis: int = 0) -> Position:
     """What a user's function returned for a position, checked, and in a type that holds both."""
     before, after = shapes_of(positions, axis), shapes_of(moved, axis)
-    if before != after:
+    if not equal(before, after):
         raise ValueError(
             f"{name} must return a position shaped like its start, {before}; got {after}"
         )
@@ -70,7 +71,7 @@ def widened(
     may widen another's in the step after.
     """
     types = None
-    while types != (types := jax.tree.map(jnp.result_type, positions)):
+    while types != (types := [x.dtype for x in jax.tree.leaves(positions)]):
         following = _next_types(name, move, positions)
         positions = jax.tree.map(lambda x, y: _widen(name, x, y), positions, following)
     return positions

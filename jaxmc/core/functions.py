@@ -7,7 +7,7 @@ run a function is traced once more, which is cheap, and compiled again if it has
 
 import dataclasses
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from types import MethodType
 from typing import Any, TypeVar
@@ -51,12 +51,20 @@ class _Version:
             lambda args, kwargs: self.function(*args, **kwargs), return_shape=True
         )
         program, result = trace(*jax.tree.unflatten(*signature))
-        return str(program), jax.tree.structure(result), tuple(map(_digest, program.consts))
+        return str(program), jax.tree.structure(result), tuple(map(_digest, _constants(program)))
 
 
 def _type_of(value: Any) -> jax.ShapeDtypeStruct:
     kind = jax.typeof(value)
     return jax.ShapeDtypeStruct(kind.shape, kind.dtype, weak_type=kind.weak_type)
+
+
+def _constants(node: Any) -> Iterator[Any]:
+    """The arrays that a program has captured, also inside a `jit` or a loop of its own."""
+    yield from getattr(node, "consts", ())
+    for equation in getattr(node, "eqns", ()):
+        for parameter in jax.tree.leaves(list(equation.params.values())):
+            yield from _constants(parameter)
 
 
 def _digest(constant: Any) -> Hashable:

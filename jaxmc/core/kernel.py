@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import pytree
+from jaxmc.core.trees import equal, pytree
 
 Position: TypeAlias = Any
 """Where one chain is: an array or a pytree of arrays. Positions have a leading axis of chains."""
@@ -187,7 +187,7 @@ def check_step(state: State, result: Any) -> dict[str, Any]:
     before, after = (
         jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", s) for s in (state, result[0])
     )
-    if jax.tree.flatten(before) != jax.tree.flatten(after):
+    if not equal(before, after):
         raise ValueError(f"a kernel's step must keep the type of the state, {before}; got {after}")
     return result[1]
 

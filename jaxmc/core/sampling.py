@@ -20,11 +20,12 @@ from jaxmc.core.run import Run
 from jaxmc.core.runner import Plan, Runner
 from jaxmc.core.starts import check_known_start, resolve_start
 from jaxmc.core.tally import Tally, mean_and_error
-from jaxmc.core.tuning import MAX_TUNING_STEPS, TUNING_STEPS, tune
+from jaxmc.core.tuning import MAX_TUNING_STEPS, RESTARTS, tune
 from jaxmc.core.xla import tuned_jit
 
 MAX_STEPS = 2**48
 _MAX_KEPT = 2**31 - 1
+_DRIFT = "the chains were still drifting after the default burn-in: start nearer, or set burn_in"
 
 
 def sample(
@@ -54,8 +55,8 @@ def sample(
         starts: Instead of `start`, one position per chain.
         chains: How many chains. By default 4,096, or as many as `starts` holds.
         steps: Steps after the burn-in.
-        burn_in: Steps before anything is observed. By default none, or 1,000 for a kernel that
-            adapts, which it does in these steps alone.
+        burn_in: Steps before anything is observed. By default none; but a kernel that adapts does
+            so in these steps, and by default takes 1,000 or as many more as it needs to settle.
         thin: Observe after every `thin`-th step, which makes `steps // thin` draws.
         observe: Names and observables: functions of one position, or a model's observers.
         keep: Store the draws in `trace`. With no `observe`, the positions, as "position".
@@ -80,20 +81,27 @@ def sample(
     kept = whole("the number of draws to keep", draws, 1, _MAX_KEPT) if keep else None
 
     plan = Plan(list(observables.values()), kept)
-    with Bar("sampling", burn_in + steps, progress) as bar:
-        if kernel.adapts():
-            tuned, resumed = tune(kernel, origin, noise, burn_in, bar)
-            runner, left = Runner(tuned, resumed, noise.at(burn_in), plan, thin, thin), steps
-        else:
-            tuned, left = None, burn_in + steps
-            runner = Runner(kernel, origin, noise, plan, burn_in + thin, thin)
-        if runner.traced:
-            check_known_start(kernel, origin)
+    if kernel.adapts():
+        tuned = tune(kernel, origin, noise, burn_in, progress)
+        resumed = tuned.origin
+        if burn_in is None:  # then jaxmc chose it, and answers for it
+            resumed = dataclasses.replace(resumed, faults=resumed.faults | {_DRIFT: tuned.drifting})
+        burn_in, left = tuned.steps, steps
+        runner = Runner(tuned.kernel, resumed, noise.at(burn_in), plan, thin, thin)
+    else:
+        tuned, burn_in = None, burn_in or 0
+        runner, left = Runner(kernel, origin, noise, plan, burn_in + thin, thin), burn_in + steps
+    if runner.traced:
+        check_known_start(kernel, origin)
+    with Bar("sampling", left, progress) as bar:
         runner.advance(left, bar)
 
     warn_of(runner.rejections())
     run = report(runner, list(observables), origin.chains, steps, burn_in, thin)
-    return dataclasses.replace(run, tuned=tuned)
+    if tuned is None:
+        return run
+    faults = run.faults | {RESTARTS: tuned.restarts}
+    return dataclasses.replace(run, tuned=tuned.kernel, faults=faults)
 
 
 def report(
@@ -120,11 +128,11 @@ def report(
     )
 
 
-def _burn_in(kernel: Kernel, burn_in: int | None) -> int:
-    if not kernel.adapts():
-        return 0 if burn_in is None else whole("burn_in", burn_in, 0, MAX_STEPS)
-    steps = TUNING_STEPS if burn_in is None else whole("burn_in", burn_in, 0, MAX_TUNING_STEPS)
-    if not steps:
+def _burn_in(kernel: Kernel, burn_in: int | None) -> int | None:
+    if burn_in is None:
+        return None
+    steps = whole("burn_in", burn_in, 0, MAX_TUNING_STEPS if kernel.adapts() else MAX_STEPS)
+    if kernel.adapts() and not steps:
         raise ValueError("this kernel adapts during burn-in: give it a scale, or a burn_in above 0")
     return steps
 

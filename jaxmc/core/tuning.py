@@ -1,19 +1,52 @@
 """Burn-in for kernels that adapt. The tuning is pooled over the chains, and then frozen."""
 
-from typing import Any, cast
+import dataclasses
+from typing import Any, NamedTuple, cast
 
+import jax
 import jax.numpy as jnp
-from jax import Array
+import numpy as np
+from jax import Array, lax
 
 from jaxmc.core.kernel import Faults, Kernel, State
 from jaxmc.core.noise import Noise
 from jaxmc.core.progress import Bar
-from jaxmc.core.runner import Runner
+from jaxmc.core.runner import Origin, Runner
 from jaxmc.core.starts import Resumed, Start
 from jaxmc.core.trees import pytree
 
-TUNING_STEPS = 1000
 MAX_TUNING_STEPS = 2**31 - 1
+RESTARTS = "chains that had fallen far behind in burn-in were restarted from others"
+_ROUNDS = (1000, 2000, 4000, 8000, 16_000, 32_000)
+_RESCUES = np.array([0.5, 0.6, 0.7])  # shares of a round: late, so that every mode has its chains
+_SIGMAS = 5.5
+
+
+class Tuned(NamedTuple):
+    kernel: Kernel
+    origin: Resumed  # where the chains have got to
+    steps: int
+    drifting: Array  # whether their log-density was still rising or falling
+    restarts: Array
+
+
+def tune(
+    kernel: Kernel, start: Start, noise: Noise, steps: int | None, progress: bool | None
+) -> Tuned:
+    """Adapt for a number of steps or, given None, in ever longer rounds until the chains settle."""
+    origin: Origin = _Untuned(start)
+    done = 0
+    for length in _ROUNDS if steps is None else [steps]:
+        runner = Runner(_Adapting(kernel, done, length), origin, noise.at(done))
+        with Bar("adapting", length, progress) as bar:
+            runner.advance(length, bar)
+        kernel, burning = cast(_Adapting, runner.kernel).inner, runner.carry.state
+        done, drifting = done + length, _drifts(kernel, burning)
+        if runner.traced or not drifting:
+            break
+        origin = Resumed(burning, runner.faults, start.chains)
+    resumed = Resumed(burning.state, runner.faults, start.chains)
+    return Tuned(kernel.tuned(burning.tuning), resumed, done, drifting, burning.restarts)
 
 
 @pytree
@@ -21,18 +54,40 @@ class _Burning:
     state: State
     tuning: Any
     steps: Array
+    midway: Array  # each chain's energy halfway through the round
+    restarts: Array
 
 
 @pytree
 class _Adapting(Kernel):
     inner: Kernel
-    total: float
+    first: int
+    length: int
 
     def step(self, noise: Noise, burning: _Burning) -> tuple[_Burning, dict[str, Array]]:
         state, info = self.inner.tuned(burning.tuning).step(noise, burning.state)
-        progress = burning.steps.astype(float) / self.total
+        time = burning.steps - self.first
+        progress = time.astype(float) / jnp.asarray(self.length, float)
         tuning = self.inner.retune(burning.tuning, state, info, progress)
-        return _Burning(state, tuning, burning.steps + 1), {}
+        moved = _Burning(state, tuning, burning.steps + 1, burning.midway, burning.restarts)
+        due = (jnp.asarray(self.length, float) * _RESCUES).astype(time.dtype) == time
+        return lax.cond(due.any(), self._rescue, lambda same, _: same, moved, due[0]), {}
+
+    def _rescue(self, burning: _Burning, midway: Array) -> _Burning:
+        """Steps that suit most chains can be useless to those still far away, which would stay."""
+        kernel, state = self.inner, burning.state
+        energy, positions = _energy(kernel, state), kernel.positions(state)
+        # A mode this low has no weight, even if it is 1,000 times as wide in every coordinate.
+        lost = energy > jnp.median(energy) + 20 + 7 * _coordinates(kernel, state)
+        donors = jnp.argsort(lost)[jnp.arange(len(lost)) % jnp.count_nonzero(~lost)]
+        copies = jax.tree.map(lambda x: x[donors], positions)
+        state = kernel.select_chains(lost, kernel.restore(copies, kernel.hidden_part(state)), state)
+        return dataclasses.replace(
+            burning,
+            state=state,
+            midway=jnp.where(midway, energy, burning.midway),
+            restarts=burning.restarts + lost.astype(np.int32),
+        )
 
     def faults(self, burning: _Burning) -> Faults:
         return self.inner.faults(burning.state)
@@ -48,15 +103,27 @@ class _Untuned:
 
     def build(self, kernel: _Adapting, noise: Noise) -> tuple[_Burning, Faults]:
         state, faults = self.start.build(kernel.inner, noise)
-        return _Burning(state, kernel.inner.first_tuning(state), jnp.int32(0)), faults
+        tuning, energy = kernel.inner.first_tuning(state), _energy(kernel.inner, state)
+        return _Burning(
+            state, tuning, jnp.int32(0), energy, jnp.zeros_like(energy, np.int32)
+        ), faults
 
 
-def tune(
-    kernel: Kernel, start: Start, noise: Noise, steps: int, bar: Bar
-) -> tuple[Kernel, Resumed]:
-    """Adapt for a number of steps. Return the frozen kernel, and where the chains have got to."""
-    runner = Runner(_Adapting(kernel, float(steps)), _Untuned(start), noise)
-    runner.advance(steps, bar)
-    burning = runner.carry.state
-    frozen = cast(_Adapting, runner.kernel).inner.tuned(burning.tuning)
-    return frozen, Resumed(burning.state, runner.faults, start.chains)
+@jax.jit
+def _drifts(kernel: Kernel, burning: _Burning) -> Array:
+    """A sign test on the change since midway or, for few chains, a fall far beyond chance."""
+    change = _energy(kernel, burning.state) - burning.midway
+    signs = jnp.sign(change).astype(np.float32)
+    together = jnp.abs(signs.sum()) > _SIGMAS * jnp.abs(signs).sum() ** 0.5
+    return together | (jnp.median(change) < -20 - 7 * _coordinates(kernel, burning.state))
+
+
+def _energy(kernel: Kernel, state: State) -> Array:
+    energy = kernel.energy_of(state)
+    if energy is None:
+        raise TypeError("a kernel that adapts must define energy_of(state)")
+    return energy
+
+
+def _coordinates(kernel: Kernel, state: State) -> int:
+    return sum(x[0].size for x in jax.tree.leaves(kernel.positions(state)))

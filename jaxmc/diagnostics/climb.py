@@ -122,5 +122,7 @@ class Climb(Kernel):
 
     def _log_room(self, u: Array) -> Array:
         # Within a spread of the centre, take back what a normal's density gains toward its peak.
-        sides = (jnp.where(z**2 > 1, jnp.log(z**2), z**2 - 1) / 2 for z in (u, times(self.inverse, u)))
+        sides = (
+            jnp.where(z**2 > 1, jnp.log(z**2), z**2 - 1) / 2 for z in (u, times(self.inverse, u))
+        )
         return jnp.minimum(*(side.sum(axis=0) for side in sides))

@@ -12,7 +12,7 @@ from jax import Array
 from jaxmc.core.checks import fraction, whole
 from jaxmc.core.noise import Noise
 from jaxmc.core.starts import is_number_list
-from jaxmc.core.trees import is_traced
+from jaxmc.core.trees import equal, is_traced
 from jaxmc.diagnostics.clouds import Cloud, check_statistics, listed, thinned
 from jaxmc.diagnostics.contrast import Contrast
 from jaxmc.diagnostics.histogram import against_law, between_samples
@@ -130,7 +130,7 @@ def _points(name: str, sample: Any) -> Any:
 def _flat(trees: list[Any]) -> list[np.ndarray]:
     """Each sample as (coordinate, point)."""
     shapes = [jax.tree.map(lambda x: x.shape[1:], tree) for tree in trees]
-    if shapes[0] != shapes[-1]:
+    if not equal(shapes[0], shapes[-1]):
         raise ValueError(f"the samples' points differ in shape: {shapes[0]} and {shapes[-1]}")
 
     def columns(leaves: tuple[np.ndarray, ...]) -> list[np.ndarray]:

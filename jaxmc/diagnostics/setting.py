@@ -18,7 +18,7 @@ from jaxmc.core.observers import Observable, as_observable
 from jaxmc.core.progress import Bar
 from jaxmc.core.starts import Start, resolve_start
 from jaxmc.core.trees import is_traced
-from jaxmc.core.tuning import TUNING_STEPS, tune
+from jaxmc.core.tuning import tune
 from jaxmc.diagnostics.clouds import Cloud, cloud_of, listed
 
 MAX_COUPLED_STEPS = 2**30
@@ -66,8 +66,7 @@ class Setting:
         tuned = None
         if kernel.adapts():
             crowd = dataclasses.replace(origin, chains=_TUNING_CHAINS)
-            with Bar("adapting", TUNING_STEPS, progress) as bar:
-                tuned, _ = tune(kernel, crowd, root.for_run(Purpose.TUNING), TUNING_STEPS, bar)
+            tuned = tune(kernel, crowd, root.for_run(Purpose.TUNING), None, progress).kernel
         kernel, offered = refreshed((tuned or kernel, offered))
         return cls(kernel, tuned, origin, root, max_steps, offered, scouts, progress)
 

@@ -1,5 +1,6 @@
 """A BlackJAX algorithm as a kernel. Nothing here imports BlackJAX."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmc.core.batching import count_chains, has_nan, with_keys
+from jaxmc.core.batching import count_chains, with_keys
 from jaxmc.core.draws import categorical
 from jaxmc.core.functions import user_function
 from jaxmc.core.kernel import Faults, Kernel, Position, any_per_chain, where_chains
@@ -17,6 +18,7 @@ from jaxmc.core.trees import pytree, static
 from jaxmc.kernels.health import doubt_after, faults_of, start_faults_of
 
 _REPORTED = ("acceptance_rate", "is_", "num_")  # how the names of the figures worth averaging begin
+_AUXILIARY = ("momentum", "slice", "xi", "random_generator_arg")  # no function of the position
 
 
 def from_blackjax(algorithm: Any, *args: Any) -> "Algorithm":
@@ -64,12 +66,11 @@ class Algorithm(Kernel):
     def init(self, positions: Position) -> Wrapped:
         # An integer start for a real-valued algorithm is a way of typing it.
         real = jax.tree.map(lambda x: x.astype(jnp.result_type(x, 0.0)), positions)
-        doubt = jnp.zeros(count_chains(positions, 0), np.float32)
-        return self.restore(real if self._is_real(positions) else positions, doubt)
+        return self._begin_at(real if self._is_real(positions) else positions)
 
     def _is_real(self, positions: Position) -> bool:
         def moved() -> Position:
-            state = self.restore(positions, None)
+            state = self._begin_at(positions)
             return _position(self._move(Noise.from_key(jax.random.key(0)), state.own)[0])
 
         types = [x.dtype for x in jax.tree.leaves(positions)]
@@ -118,7 +119,8 @@ class Algorithm(Kernel):
         state = self.init(positions)
         found = start_faults_of(positions, _log_density(state.own))
         if hasattr(state.own, "logdensity_grad"):
-            found["the gradient is NaN at the start"] = has_nan(state.own.logdensity_grad)
+            wrong = jax.tree.map(lambda x: ~jnp.isfinite(x), state.own.logdensity_grad)
+            found["the gradient is not finite at the start"] = any_per_chain(wrong)
         return found
 
     def faults(self, state: Wrapped) -> Faults:
@@ -135,10 +137,17 @@ class Algorithm(Kernel):
     def select_chains(self, mask: Array, state: Wrapped, other: Wrapped) -> Wrapped:
         return where_chains(mask, state, other)
 
-    def hidden_part(self, state: Wrapped) -> Array:
-        return state.doubt
+    def hidden_part(self, state: Wrapped) -> Any:
+        kept = {name: getattr(state.own, name) for name in _AUXILIARY if hasattr(state.own, name)}
+        return kept, state.fresh, state.doubt
 
     def restore(self, positions: Position, hidden: Any) -> Wrapped:
+        (kept, fresh, doubt), state = hidden, self._begin_at(positions)
+        if kept:
+            state = dataclasses.replace(state, own=state.own._replace(**kept), fresh=fresh)
+        return dataclasses.replace(state, doubt=doubt)
+
+    def _begin_at(self, positions: Position) -> Wrapped:
         try:
             own, keyed = jax.vmap(self.begin)(positions), False
             keyed = any(field is None for field in (own if hasattr(own, "_fields") else ()))
@@ -148,11 +157,14 @@ class Algorithm(Kernel):
             own = self._draw(Noise.from_key(jax.random.key(0)), positions)
         if hasattr(own, "particles"):
             raise TypeError("this algorithm moves a population of particles, not one Markov chain")
-        return Wrapped(positions, own, jnp.full(count_chains(positions, 0), keyed), hidden, keyed)
+        chains = count_chains(positions, 0)
+        return Wrapped(
+            positions, own, jnp.full(chains, keyed), jnp.zeros(chains, np.float32), keyed
+        )
 
     def energy_of(self, state: Wrapped) -> Array | None:
         log_density = _log_density(state.own)
-        return None if log_density is None else -log_density
+        return None if log_density is None or _is_orbit(state.own) else -log_density
 
 
 def _is_orbit(own: Any) -> bool:
@@ -165,4 +177,4 @@ def _position(own: Any) -> Position:
 
 
 def _log_density(own: Any) -> Array | None:
-    return getattr(own, "logdensity", None)
+    return own.logdensities[:, 0] if _is_orbit(own) else getattr(own, "logdensity", None)

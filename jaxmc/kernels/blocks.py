@@ -1,7 +1,7 @@
 """Blocks: the part of a position that one update may change."""
 
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,9 +12,9 @@ from jax import Array
 from jaxmc.core.kernel import Position
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Block:
-    """Entries of a dict, tuple or list, or rows of an array, whose chains are on the last axis.
+    """Entries of a dict, dataclass, tuple or list, or rows of an array. Chains are last.
 
     `keys` is one key or a tuple of them, or None for the whole position. `among` is how many
     entries the position must have, where the user's list of updates implies it.
@@ -37,6 +37,7 @@ class Block:
         if self.keys is None:
             return x
         places = self._places(x)
+        x = _fields_of(x)
         if not isinstance(self.keys, tuple):
             return x[places[0]]
         return x[np.array(places)] if isinstance(x, Array) else tuple(x[i] for i in places)
@@ -50,12 +51,15 @@ class Block:
             wide = x.astype(jnp.result_type(x, value))
             return wide.at[np.array(places) if many else places[0]].set(value)
         new = dict(zip(places, value if many else [value], strict=True))
+        if dataclasses.is_dataclass(x):
+            return dataclasses.replace(x, **new)  # type: ignore[type-var]
         if isinstance(x, Mapping):
             return type(x)({**x, **new})  # type: ignore[call-arg]
         entries = [new.get(place, old) for place, old in enumerate(x)]
         return x._make(entries) if hasattr(x, "_make") else type(x)(entries)
 
     def _places(self, x: Position) -> list[Any]:
+        x = _fields_of(x)
         if isinstance(x, Mapping):
             known = {key: key for key in x}
         else:
@@ -75,3 +79,9 @@ class Block:
 
     def __str__(self) -> str:
         return ",".join(map(str, self.keys)) if isinstance(self.keys, tuple) else str(self.keys)
+
+
+def _fields_of(x: Position) -> Any:
+    if dataclasses.is_dataclass(x):
+        return {field.name: getattr(x, field.name) for field in dataclasses.fields(x)}
+    return x

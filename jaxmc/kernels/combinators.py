@@ -25,6 +25,7 @@ from jaxmc.core.noise import Noise
 from jaxmc.core.trees import is_traced, pytree, static
 
 _Info = dict[str, Array]
+_OWN_DENSITIES = "under tempering, every member needs the whole log-density, but theirs differ"
 
 
 def cycle(*kernels: Kernel | Iterable[Kernel]) -> "Cycle":
@@ -56,7 +57,7 @@ def mixture(*kernels: Kernel | Iterable[Kernel], weights: Any = None) -> "Mixtur
         raise ValueError(f"weights must be {len(members)} numbers; got shape {shares.shape}")
     if not is_traced(shares) and (shares.min() < 0 or not shares.any()):
         raise ValueError("weights must be 0 or more, and not all 0")
-    return Mixture(members, names, jnp.log(jnp.asarray(shares / shares.max(), float)))
+    return Mixture(members, names, jnp.log(jnp.asarray(shares / abs(shares).max(), float)))
 
 
 def _members(kernels: tuple[Any, ...]) -> tuple[tuple[Kernel, ...], tuple[str, ...]]:
@@ -84,6 +85,7 @@ class Combined(Kernel):
 
     members: tuple[Kernel, ...]
     names: tuple[str, ...] = static()
+    tempered: bool = static(default=False, kw_only=True)
 
     @abstractmethod
     def turns(self, noise: Noise, chains: int) -> Iterator[tuple[int, Array | None]]:
@@ -123,7 +125,7 @@ class Combined(Kernel):
 
     def init(self, positions: Position) -> Shared:
         types = None
-        while types != (types := jax.tree.map(jnp.result_type, positions)):
+        while types != (types := [x.dtype for x in jax.tree.leaves(positions)]):
             for member in self.members:
                 own = jax.eval_shape(lambda k, x: k.positions(k.init(x)), member, positions)
                 positions = jax.tree.map(
@@ -143,7 +145,13 @@ class Combined(Kernel):
         return _merged(member.start_faults(positions) for member in self.members)
 
     def faults(self, state: Shared) -> Faults:
-        return _merged(member.faults(view) for member, view in self._views(state))
+        found = _merged(member.faults(view) for member, view in self._views(state))
+        if self.tempered:  # swaps go by the first member's energy alone
+            first, *others = self._energies(state)
+            for other in others:
+                differs = ~jnp.isclose(other, first, rtol=1e-4, atol=1e-3)
+                found = _merged([found, {_OWN_DENSITIES: differs}])
+        return found
 
     def rejections(self, state: Shared) -> dict[str, Array]:
         return _merged(member.rejections(view) for member, view in self._views(state))
@@ -181,15 +189,18 @@ class Combined(Kernel):
         return Shared(chains_last(positions), hidden)
 
     def energy_of(self, state: Shared) -> Array | None:
+        return next(self._energies(state), None)
+
+    def _energies(self, state: Shared) -> Iterator[Array]:
         energies = (member.energy_of(view) for member, view in self._views(state))
-        return next((energy for energy in energies if energy is not None), None)
+        return (energy for energy in energies if energy is not None)
 
     def own_beta(self) -> Array | None:
         betas = [member.own_beta() for member in self.members]
         return None if any(beta is None for beta in betas) else betas[0]
 
     def at_beta(self, beta: Array) -> Self:
-        return self._with(lambda _, member: member.at_beta(beta))
+        return dataclasses.replace(self._with(lambda _, k: k.at_beta(beta)), tempered=True)
 
     def adapts(self) -> bool:
         return any(member.adapts() for member in self.members)

@@ -8,11 +8,12 @@ from jax import Array
 
 from jaxmc.core.adapter import OwnMove
 from jaxmc.core.batching import chains_first, chains_last, like, per_chain, shapes_of, with_keys
-from jaxmc.core.kernel import Position
+from jaxmc.core.kernel import Faults, Position
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import pytree, static
+from jaxmc.core.trees import equal, pytree, static
 from jaxmc.kernels.blocks import Block
 from jaxmc.kernels.couplings import maximal_pair
+from jaxmc.kernels.health import faults_of
 
 
 @pytree
@@ -31,7 +32,7 @@ class Redraw(OwnMove):
         x = chains_last(positions)
         value = self._draw(noise, x)
         listed = self.block.among is not None and self.log_density is None
-        if listed and shapes_of(value, -1) == shapes_of(x, -1):
+        if listed and equal(shapes_of(value, -1), shapes_of(x, -1)):
             return like(self.title, chains_first(value), positions)
         return self._put(x, value)
 
@@ -46,6 +47,9 @@ class Redraw(OwnMove):
         first, second = maximal_pair(noise, self._draw, log_q, x, y)
         return self._put(x, first), self._put(y, second)
 
+    def faults(self, state: Any) -> Faults:
+        return super().faults(state) | faults_of(self.positions(state), None, None)
+
     def coupling_name(self) -> str:
         return super().coupling_name() if self.log_density is None else "maximal"
 
@@ -56,7 +60,7 @@ class Redraw(OwnMove):
         old = self.block.get(x)
         if isinstance(old, Array) and isinstance(value, tuple):
             value = jnp.stack(value)
-        if shapes_of(value, -1) != shapes_of(old, -1):
+        if not equal(shapes_of(value, -1), shapes_of(old, -1)):
             raise ValueError(
                 f"{self.title} must return a value shaped {shapes_of(old, -1)}; "
                 f"got {shapes_of(value, -1)}"

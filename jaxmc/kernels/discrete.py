@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -33,33 +34,31 @@ def derived(
     levels = np.asarray(values)
     if levels.dtype != bool:
         numbers("values", levels)
-    if levels.ndim != 1 or not 0 < len(np.unique(np.asarray(jnp.asarray(levels)))) == len(levels):
+    stored = levels.astype(jax.dtypes.canonicalize_dtype(levels.dtype))
+    if levels.ndim != 1 or not 0 < len(np.unique(stored)) == len(levels):
         raise ValueError("values must be a count, or a list of different numbers")
-    members = None if blocks is None else _members(blocks)
-    width = 1 if members is None else members.shape[1]
+    groups = () if blocks is None else _groups(blocks)
+    width = max(map(len, groups), default=1)
     if len(levels) ** width > MAX_CANDIDATES:
         raise ValueError(
             f"a block of {width} coordinates with {len(levels):,} values each has more than "
             f"{MAX_CANDIDATES:,} combinations"
         )
-    candidates = levels[np.indices((len(levels),) * width).reshape(width, -1).T]
-    reach = 0 if members is None else int(members.max()) + 1
-    table = None if members is None else jnp.asarray(members, np.int32)
-    return Discrete(*target_of(log_density), jnp.asarray(candidates), table, reach, scan)
+    candidates = jnp.asarray(stored[np.indices((len(levels),) * width).reshape(width, -1).T])
+    binary = bool(np.isin(stored, (0, 1)).all())
+    return Discrete(*target_of(log_density), candidates, groups, binary, scan)
 
 
-def _members(blocks: Any) -> np.ndarray:
-    """Blocks as rows of a table, in which -1 fills up the shorter ones."""
+def _groups(blocks: Any) -> tuple[tuple[int, ...], ...]:
     rows = [np.atleast_1d(block) for block in blocks]
-    if not rows or not all(
+    if not all(
         row.ndim == 1 and row.dtype.kind in "iu" and len(set(row[row >= 0])) == len(row) > 0
         for row in rows
     ):
-        raise ValueError("blocks must list groups of different coordinates, such as [(0, 1), (2,)]")
-    table = np.full((len(rows), max(map(len, rows))), -1)
-    for line, row in zip(table, rows, strict=True):
-        line[: len(row)] = row
-    return table
+        raise ValueError(
+            "blocks must list groups of different coordinates, such as [(0, 1), (2, 3)]"
+        )
+    return tuple(tuple(row.tolist()) for row in rows)
 
 
 @pytree
@@ -67,8 +66,8 @@ class Discrete(OnTarget):
     """Build one with `gibbs(log_density, values=...)`."""
 
     candidates: Array  # (candidate, place in the block)
-    members: Array | None  # (block, place in the block); None for each coordinate alone
-    reach: int = static()  # how many coordinates the blocks assume
+    groups: tuple[tuple[int, ...], ...] = static()
+    binary: bool = static()  # whether booleans can hold the values
     scan: str = static()
 
     def typed(self, x: Position) -> Position:
@@ -78,11 +77,20 @@ class Discrete(OnTarget):
                 "derived conditionals take one array of coordinates; for a pytree, give each "
                 'entry its own: gibbs({"z": gibbs(log_density, values=3), ...})'
             )
-        if len(flatten(value)) < self.reach:
-            raise ValueError(
-                f"blocks name coordinate {self.reach - 1}, but there are {len(flatten(value))}"
-            )
-        return self.block.put(x, value.astype(jnp.result_type(value, self.candidates)))
+        if self.binary and value.dtype == bool:  # on integers, `~x` would mean something else
+            return x
+        return self.block.put(
+            x, value.astype(jnp.promote_types(value.dtype, self.candidates.dtype))
+        )
+
+    def _members(self, size: int) -> Array:
+        """The blocks, and then each other coordinate alone, as rows that -1 fills up."""
+        named = {site for group in self.groups for site in group}
+        if max(named, default=0) >= size:
+            raise ValueError(f"blocks name coordinate {max(named)}, but there are {size}")
+        rows = [*self.groups, *((site,) for site in range(size) if site not in named)]
+        width = self.candidates.shape[1]
+        return jnp.asarray(np.array([row + (-1,) * (width - len(row)) for row in rows], np.int32))
 
     def start_faults(self, positions: Position) -> Faults:
         flat = flatten(self.block.get(self.typed(chains_last(positions))))
@@ -108,10 +116,7 @@ class Discrete(OnTarget):
         return self.with_block(positions, anywhere)
 
     def _sweep(self, noise: Noise, states: list[Walkers]) -> list[Walkers]:
-        size = len(flatten(self.block.get(states[0].x)))
-        members = (
-            jnp.arange(size, dtype=np.int32)[:, None] if self.members is None else self.members
-        )
+        members = self._members(len(flatten(self.block.get(states[0].x))))
         count = len(members)
         if self.scan == "random":
             choice = below(noise, jnp.full(count_chains(states[0].x), count), _CHOICE)

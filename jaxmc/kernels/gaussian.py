@@ -15,7 +15,6 @@ from jaxmc.core.draws import log_uniform, normals
 from jaxmc.core.flat import flatten, unflatten
 from jaxmc.core.kernel import Faults, Position
 from jaxmc.core.noise import Noise
-from jaxmc.core.starts import is_number_list
 from jaxmc.core.trees import is_traced, pytree, static
 from jaxmc.kernels import adaptation
 from jaxmc.kernels.adaptation import Tuning, solve, times
@@ -34,7 +33,7 @@ def random_walk(
     Args:
         log_density: The log of the target at one position, up to a constant.
         scale: The step's standard deviation: one number, a vector with one per coordinate, or a
-            pytree like the position. A matrix is the step's covariance. With None, the size and
+            pytree like the position. A square matrix is its covariance. With None, the size and
             the covariance of the step adapt during burn-in.
         target_acceptance: What adaptation aims for. By default 0.234 + 0.206 / dimension.
 
@@ -48,14 +47,19 @@ def random_walk(
     if target_acceptance is not None:
         if scale is not None:
             raise ValueError("target_acceptance is for a scale that adapts: leave scale out")
-        aim = parameter("target_acceptance", fraction("target_acceptance", target_acceptance))
-        return RandomWalk(*target, None, aim, False)
+        if not is_traced(target_acceptance):
+            fraction("target_acceptance", target_acceptance)
+        return RandomWalk(*target, None, parameter("target_acceptance", target_acceptance), False)
     if scale is None:
         return RandomWalk(*target, None, None, False)
-    scale = jax.tree.map(lambda x: numbers("scale", x), scale, is_leaf=is_number_list)
-    full = getattr(scale, "ndim", 0) == 2
+    scale = jax.tree.map(lambda x: numbers("scale", x), scale, is_leaf=_is_scalar_list)
+    full = getattr(scale, "ndim", 0) == 2 and scale.shape[0] == scale.shape[1]
     root = _cholesky(scale) if full else jax.tree.map(_positive, scale)
     return RandomWalk(*target, jax.tree.map(lambda x: jnp.asarray(x, float), root), None, full)
+
+
+def _is_scalar_list(node: Any) -> bool:
+    return isinstance(node, list) and not any(map(np.ndim, jax.tree.leaves(node)))
 
 
 def _positive(scale: Any) -> Any:
@@ -65,9 +69,7 @@ def _positive(scale: Any) -> Any:
 
 
 def _cholesky(covariance: Any) -> Any:
-    what = "a matrix as scale is the covariance of the step, so it must be"
-    if covariance.shape[0] != covariance.shape[1]:
-        raise ValueError(f"{what} square; got shape {covariance.shape}")
+    what = "a square matrix as scale is the covariance of the step, so it must be"
     if is_traced(covariance):
         return jnp.linalg.cholesky(covariance)
     sizes = np.sqrt(np.abs(np.diag(covariance)))
@@ -90,12 +92,15 @@ class RandomWalk(Metropolis):
     @property
     def scale(self) -> Any:
         """The scale in the form that `random_walk` takes."""
-        return times(self.root, self.root.T) if self.full else self.root
+        return times(self.root, self.root.mT) if self.full else self.root
 
     def typed(self, x: Position) -> Position:
         def real(leaf: Array) -> Array:
-            if jnp.iscomplexobj(leaf):
-                raise TypeError("random_walk takes real positions: split a complex one in two")
+            if jnp.iscomplexobj(leaf) or leaf.dtype == bool:
+                raise TypeError(
+                    f"random_walk moves real numbers, not {leaf.dtype}: split a complex one in "
+                    "two, and give booleans their own update in gibbs"
+                )
             return leaf if jnp.issubdtype(leaf.dtype, np.floating) else leaf.astype(float)
 
         return self.block.put(x, jax.tree.map(real, self.block.get(x)))
@@ -124,7 +129,7 @@ class RandomWalk(Metropolis):
         """Standard deviations shaped (coordinate,), or a Cholesky factor."""
         flat = jax.eval_shape(flatten, x)
         size, root = len(flat), self.root
-        if not isinstance(root, Array):
+        if not isinstance(root, Array) or (root.ndim > 1 and not self.full):
             root = _per_coordinate(root, x)
         if root.shape not in ([(size, size)] if self.full else [(), (size,)]):
             raise ValueError(

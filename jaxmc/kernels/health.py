@@ -20,7 +20,7 @@ def is_coarse(log_density: Array) -> Array:
 def too_large(dtype: np.dtype) -> str:
     return (
         f"the log-density is so large that {dtype} rounds its differences "
-        "(drop the constant, or enable x64)"
+        "(drop the constant, or enable x64; if it has none, start nearer the mode)"
     )
 
 
@@ -44,10 +44,10 @@ def start_faults_of(positions: Position, log_density: Array | None) -> Faults:
     return found
 
 
-def faults_of(positions: Position, log_density: Array | None, doubt: Array) -> Faults:
+def faults_of(positions: Position, log_density: Array | None, doubt: Array | None) -> Faults:
     escaped = jax.tree.map(lambda x: ~jnp.isfinite(x), positions)
     found = {"the position is not finite": any_per_chain(escaped)}
-    if log_density is not None:
+    if log_density is not None and doubt is not None:
         found["the log-density is +inf"] = log_density == np.inf
         found[too_large(log_density.dtype)] = doubt >= _PROOF
     return found

@@ -33,7 +33,7 @@ def gibbs(
         scan: "systematic" makes each update in turn. "forward-backward" then goes back again, and
             "random" makes one update a step, chosen by each chain. Only those two are reversible.
         values: What each coordinate can be: a list of numbers, or n for 0 to n - 1.
-        blocks: With `values`, the groups of flat indices to redraw jointly, if not each alone.
+        blocks: With `values`, the groups of flat indices to redraw jointly. The rest go singly.
 
     >>> import jax, jaxmc
     >>> def given(other):

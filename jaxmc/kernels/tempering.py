@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxmc.core.checks import numbers
 from jaxmc.core.draws import uniforms
-from jaxmc.core.kernel import Faults, Kernel, Position, State, check_kernel
+from jaxmc.core.kernel import Faults, Kernel, Position, State, chains_in, check_kernel
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import is_traced, pytree
 
@@ -118,7 +118,13 @@ class Tempering(Kernel):
 
     def faults(self, state: State) -> Faults:
         found = self._each(lambda kernel, own: kernel.faults(own), state)
-        return jax.tree.map(lambda flags: flags.any(axis=0), found)
+        # For traced betas, which couldn't be checked when the kernel was built.
+        wrong = ~jnp.isclose(self.betas[0], cast(Array, self.inner.own_beta()), rtol=1e-6, atol=0)
+        return jax.tree.map(lambda flags: flags.any(axis=0), found) | {
+            "the largest of the betas isn't the kernel's own": jnp.broadcast_to(
+                wrong, chains_in(self, state)
+            )
+        }
 
     def rejections(self, state: State) -> dict[str, Array]:
         found = jax.vmap(self.inner.rejections)(state)

@@ -58,3 +58,15 @@ def test_a_closed_over_key_and_a_function_that_no_longer_fits_old_shapes(key):
         assert run.mean["z"] == pytest.approx(
             float(observe["z"](jnp.ones(settings.size))), rel=1e-5
         )
+
+
+def test_a_value_that_an_inner_jit_captures_is_watched(key):
+    settings = {"target": 3.0}
+
+    def step(key, x):
+        target = np.full(2, settings["target"], np.float32)
+        return jax.jit(lambda x: 0 * x + target)(x)
+
+    for settings["target"] in (3.0, 6.0):
+        run = jaxmc.sample(key, jaxmc.from_step(step), [0.0, 0.0], chains=2, steps=1)
+        assert np.all(run.final == settings["target"])

@@ -142,7 +142,8 @@ def derived(scan, blocks=None):
     def log_density(spins):
         return jnp.log(CUBE)[tuple((spins + 1) // 2)]
 
-    updates = [redraw_matrix(CUBE, CORNERS, list(b)) for b in blocks or [(0,), (1,), (2,)]]
+    groups = [*blocks, (1,)] if blocks else [(0,), (1,), (2,)]
+    updates = [redraw_matrix(CUBE, CORNERS, list(group)) for group in groups]
     kernel = jaxmc.gibbs(log_density, scan, values=[-1, 1], blocks=blocks)
     return Case(
         kernel, scan_matrix(updates, scan), CUBE.ravel(), scan != "systematic", 2 * CORNERS - 1
@@ -175,6 +176,6 @@ CASES = {
     "derived, systematic": lambda: derived("systematic"),
     "derived, random": lambda: derived("random"),
     "derived, forward-backward": lambda: derived("forward-backward"),
-    "derived, blocks": lambda: derived("random", [(2, 0), (1,)]),
+    "derived, blocks": lambda: derived("random", [(2, 0)]),
     "within gibbs": within_gibbs,
 }

@@ -70,6 +70,20 @@ def test_momenta_come_from_the_runs_key():
     assert stats.pearsonr(first.ravel(), second.ravel()).pvalue > FALSE_ALARM
 
 
+def test_a_momentum_outlives_another_members_turn(key):
+    kernel = jaxmc.from_blackjax(blackjax.ghmc(lambda x: 0 * normal(x), 1.0, ONES, 0.0, 0.0))
+    cycle = jaxmc.cycle(kernel, jaxmc.from_step(lambda key, x: x))
+    path = jaxmc.sample(key, cycle, 0 * ONES, chains=8, steps=3, keep=True).trace["position"]
+    assert np.all(path != 0)
+    np.testing.assert_allclose(path[:, 2], 3 * path[:, 0], rtol=1e-5)
+
+
+def test_an_orbit_has_its_start_checked(key):
+    algorithm = blackjax.orbital_hmc(lambda x: jnp.log(x).sum(), 0.1, ONES, 4)
+    with pytest.raises(ValueError, match="log-density is NaN at the start"):
+        jaxmc.sample(key, jaxmc.from_blackjax(algorithm), -ONES)
+
+
 def test_integer_positions_stay_integers(key):
     algorithm = blackjax.rmh(normal, lambda key, n: n + jax.random.rademacher(key))
     assert jaxmc.sample(key, jaxmc.from_blackjax(algorithm), 3, steps=5).final.dtype == np.int32
@@ -87,7 +101,8 @@ def test_mixing_bounds_an_algorithm_and_its_scouts_use_the_density(key):
     ("log_density", "start", "message"),
     [
         (jnp.log, -1.0, "log-density is NaN at the start"),
-        (lambda x: -jnp.sqrt(x * x), 0.0, "gradient is NaN at the start"),
+        (lambda x: -jnp.sqrt(x * x), 0.0, "gradient is not finite at the start"),
+        (lambda x: -jnp.sqrt(x), 0.0, "gradient is not finite at the start"),
         (lambda x: normal(x) + 1e8, 0.0, "drop the constant"),
     ],
 )

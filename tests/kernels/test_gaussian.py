@@ -69,6 +69,12 @@ def test_steps_and_coupled_steps_have_the_given_covariance(key, scale, root):
     assert stats.binomtest(int((x == y).all(axis=1).sum()), count, overlap).pvalue > FALSE_ALARM
 
 
+def test_a_scale_shaped_like_an_array_position(key):
+    scale = np.arange(1, 7).reshape(2, 3)
+    run = jaxmc.sample(key, jaxmc.random_walk(flat, scale), 0 * scale, chains=20_000, steps=1)
+    assert is_standard(run.final / scale[None])
+
+
 def test_a_pytree_with_a_scale_for_each_entry(key):
     start = {"a": 0, "b": np.zeros((2, 2)), "c": np.zeros(2, np.float16)}
     kernel = jaxmc.random_walk(flat, {"a": 2, "b": [1, 3], "c": 1})
@@ -117,6 +123,45 @@ def test_adaptation_ends_with_burn_in_and_works_under_jit(key):
     assert not short.tuned.adapts()
     np.testing.assert_array_equal(short.tuned.scale, long.tuned.scale)
     np.testing.assert_allclose(traced.tuned.scale, short.tuned.scale, atol=0.1)
+
+
+def test_chains_that_fall_behind_are_restarted(key):
+    data = 1e-4 * np.random.default_rng(0).normal(5, 0.6, 48)
+
+    def log_posterior(x):
+        return normal((data - x[0]) * jnp.exp(-x[1])) - len(data) * x[1]
+
+    run = jaxmc.sample(key, jaxmc.random_walk(log_posterior), [0, 0], steps=1)
+    scaled = np.sum((data - data.mean()) ** 2) * np.exp(-2 * np.asarray(run.final[:, 1], float))
+    assert stats.kstest(scaled, stats.chi2(47).cdf).pvalue > FALSE_ALARM
+    assert "were restarted" in repr(run)
+
+
+def test_chains_in_another_mode_are_left_there(key):
+    kernel = jaxmc.random_walk(lambda x: jnp.logaddexp(normal(x), normal((x - 2000) / 30) - 8))
+    run = jaxmc.sample(key, kernel, starts=np.repeat([0.0, 2000.0], [90, 10]), steps=1)
+    assert np.sum(run.final > 1000) == 10
+
+
+def test_the_default_burn_in_lasts_until_the_chains_settle(key):
+    def run(key):
+        kernel, observe = jaxmc.random_walk(normal), {"x2": lambda x: jnp.mean(x**2)}
+        return jaxmc.sample(key, kernel, np.full(50, 100), chains=512, observe=observe)
+
+    found = run(key)
+    assert found.burn_in > 1000
+    assert abs(found.mean["x2"] - 1) < SIGMAS * found.stderr["x2"]
+    assert np.isnan(jax.jit(run)(key).mean["x2"])  # a traced run can't be extended
+
+
+def test_a_batch_of_tuned_kernels_has_a_batch_of_scales(key):
+    def tuned(key, rate):
+        kernel = jaxmc.random_walk(normal, target_acceptance=rate)
+        return jaxmc.sample(key, kernel, np.zeros(2), chains=512, burn_in=200, steps=1).tuned
+
+    scales = jax.vmap(tuned)(jax.random.split(key, 3), jnp.array([0.2, 0.4, 0.6])).scale
+    np.testing.assert_allclose(scales, scales.mT, rtol=1e-5)
+    assert np.all(np.diff(scales[:, 0, 0]) < 0)
 
 
 def test_tempering_gives_far_modes_their_weights(key):

@@ -49,6 +49,15 @@ def test_a_traced_bad_start_spoils_the_means(key):
     assert run.faults["the log-density is NaN at the start"].all()
 
 
+def test_traced_betas_and_weights_are_checked(key):
+    def mean(betas, weights):
+        kernel = jaxmc.parallel_tempering(jaxmc.mixture(walk(), weights=weights), betas)
+        return jaxmc.sample(key, kernel, 0.0, chains=4, steps=2, observe={"x": jnp.abs}).mean["x"]
+
+    betas, weights = jnp.array([[1, 0.5], [1, 2], [1, 0.5]]), jnp.array([[1.0], [1], [-1]])
+    np.testing.assert_array_equal(np.isnan(jax.vmap(mean)(betas, weights)), [False, True, True])
+
+
 @each_kernel
 def test_nan_proposals_are_rejected_counted_and_reported(key, make):
     with pytest.warns(RuntimeWarning, match="rejected because a log-density was NaN") as caught:
@@ -155,6 +164,10 @@ def run(kernel, start, **options):
     return jaxmc.sample(jax.random.key(0), kernel, start, chains=4, steps=20, **options)
 
 
+def by_parts():
+    return jaxmc.gibbs([jaxmc.random_walk(lambda x, i=i: normal(x[i]), 1.0) for i in range(2)])
+
+
 def draw(key, x):
     return jax.random.normal(key)
 
@@ -194,6 +207,9 @@ def draw(key, x):
         (lambda: run(jaxmc.graph_metropolis(normal, [(0, 1)]), 2), "not a node from 0 to 1"),
         (lambda: run(jaxmc.graph_metropolis(normal, [(0, 1)]), 0.5), "one integer"),
         (lambda: jaxmc.graph_metropolis(normal, [(0, -1)]), "nodes are whole numbers"),
+        (lambda: run(walk(), True), "not bool"),
+        (lambda: run(jaxmc.gibbs([lambda key, x: np.inf]), [0.0]), "not finite"),
+        (lambda: run(jaxmc.parallel_tempering(by_parts(), [1, 0.5]), [1.0, 2.0]), "theirs differ"),
         (lambda: jaxmc.lazy(walk(), 1), "below 1"),
         (lambda: jaxmc.cycle(), "no kernels"),
         (lambda: jaxmc.mixture(walk(), walk(), weights=[1]), "2 numbers"),

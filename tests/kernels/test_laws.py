@@ -82,7 +82,7 @@ def test_couplings_are_maximal(key):
     assert meets(np.mean(x == y), 1 / 3)  # only node 2 is next to both
 
     table = np.array([[0.1, 0.5, 0.4], [0.6, 0.1, 0.3]])
-    kernel = jaxmc.gibbs(lambda x: jax.numpy.log(table)[x[0], x[1]], values=3, blocks=[(1,)])
+    kernel = jaxmc.gibbs({1: jaxmc.gibbs(lambda x: jax.numpy.log(table)[x[0], x[1]], values=3)})
     x, y = coupled(kernel, key, np.outer(ones, [0, 0]), np.outer(ones, [1, 0]))
     assert meets(np.mean(x[:, 1] == y[:, 1]), table.min(axis=0).sum())
 

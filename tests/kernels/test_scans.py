@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -11,6 +12,12 @@ from tests.exact import SIGMAS
 
 
 class Point(NamedTuple):
+    a: float
+    b: float
+
+
+@jaxmc.core.pytree
+class Record:
     a: float
     b: float
 
@@ -34,6 +41,10 @@ FORMS = {
         {"a": lambda key, x: given(x["b"], key), "b": lambda key, x: given(x["a"], key)},
         {"a": 0, "b": 0},
     ),
+    "dataclass": (
+        {"a": lambda key, x: given(x.b, key), "b": lambda key, x: given(x.a, key)},
+        Record(0, 0),
+    ),
     "whole positions": (
         [lambda key, x, i=i: x.at[i].set(given(x[1 - i], key)) for i in range(2)],
         [0.0, 0.0],
@@ -56,3 +67,13 @@ def test_entries_that_a_dict_leaves_out_stay_fixed(key):
     final = jaxmc.sample(key, jaxmc.gibbs({0: BY_INDEX[0]}), [0.0, 5.0], steps=3).final
     assert np.all(final[:, 1] == 5)
     assert abs(final[:, 0].mean() - 3) < SIGMAS * 0.8 / 64
+
+
+def test_booleans_stay_booleans_and_the_kernel_can_be_built_under_jit(key):
+    def run(key):
+        kernel = jaxmc.gibbs(lambda z: jnp.where(~z, np.log(9), 0).sum(), values=2)
+        return jaxmc.sample(key, kernel, np.zeros(4, bool), steps=1).final
+
+    final = jax.jit(run)(key)
+    assert final.dtype == bool
+    assert abs(final.mean() - 0.1) < SIGMAS * 0.3 / 128
