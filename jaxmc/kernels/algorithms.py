@@ -64,9 +64,15 @@ class Algorithm(Kernel):
     args: tuple[Any, ...]
 
     def init(self, positions: Position) -> Wrapped:
+        def widest(x: Array) -> Array:
+            return x.astype(jnp.promote_types(x.dtype, jnp.result_type(float)))
+
+        # With x64 on, BlackJAX would turn a float32 state into float64 in its first step.
+        positions = jax.tree.map(lambda x: widest(x) if x.dtype.kind == "f" else x, positions)
         # An integer start for a real-valued algorithm is a way of typing it.
-        real = jax.tree.map(lambda x: x.astype(jnp.result_type(x, 0.0)), positions)
-        return self._begin_at(real if self._is_real(positions) else positions)
+        return self._begin_at(
+            jax.tree.map(widest, positions) if self._is_real(positions) else positions
+        )
 
     def _is_real(self, positions: Position) -> bool:
         def moved() -> Position:

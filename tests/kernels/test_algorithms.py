@@ -84,6 +84,13 @@ def test_an_orbit_has_its_start_checked(key):
         jaxmc.sample(key, jaxmc.from_blackjax(algorithm), -ONES)
 
 
+def test_a_float32_start_with_x64_on(key):
+    with jax.enable_x64():
+        kernel = jaxmc.from_blackjax(blackjax.ghmc(normal, 0.7, np.ones(2), 0.3, 0.2))
+        final = np.asarray(jaxmc.sample(key, kernel, ONES, chains=1024, steps=60).final)
+    assert stats.kstest(final.ravel(), "norm").pvalue > FALSE_ALARM
+
+
 def test_integer_positions_stay_integers(key):
     algorithm = blackjax.rmh(normal, lambda key, n: n + jax.random.rademacher(key))
     assert jaxmc.sample(key, jaxmc.from_blackjax(algorithm), 3, steps=5).final.dtype == np.int32
