@@ -41,7 +41,7 @@ def words(noise: Noise, rows: int, chains: int, stream: int) -> Array:
 
 
 def uniforms(noise: Noise, rows: int, chains: int, stream: int) -> Array:
-    """As `uniform`, shaped (row, chain), at a quarter of the cost.
+    """As `uniform`, shaped (row, chain), from a quarter of the bits.
 
     The chains in a row share their low 32 bits. Each has the right law, and two decisions can be
     tied only when both are within 2**-32 of their thresholds.
@@ -104,7 +104,7 @@ def _odd(bits: Array, dtype: DTypeLike) -> Array:
 
 
 def _normal_quantile(x: Array) -> Array:
-    """sqrt(2) erfinv(x) to float32 precision, in a third of the time of XLA's own."""
+    """sqrt(2) erfinv(x) to float32 precision, and quicker than XLA's own on a CPU."""
     offset, factor, coefficients = _quantile_polynomial()
     t = offset + factor * jnp.sqrt(2 - jnp.log((1 - x) * (1 + x)))
     # Even and odd powers apart: two short chains of operations overlap, where one long one waits.
@@ -121,9 +121,5 @@ def _quantile_polynomial() -> tuple[float, float, np.ndarray]:
         return np.array([NormalDist().inv_cdf(p) for p in (1 + x) / 2]) / x
 
     fit = np.polynomial.Chebyshev.interpolate(ratio, 14, [2**0.5, 18**0.5])
-    offset, factor = fit.mapparms()
-    return (
-        float(offset),
-        float(factor),
-        np.polynomial.chebyshev.cheb2poly(fit.coef).astype(np.float32),
-    )
+    offset, factor = map(float, fit.mapparms())
+    return offset, factor, np.polynomial.chebyshev.cheb2poly(fit.coef).astype(np.float32)

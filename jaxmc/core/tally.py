@@ -18,7 +18,7 @@ class Tally:
     """Per-chain sums of a pytree of values and, if asked for, the values themselves.
 
     Sums are compensated (Kahan): a plain float32 sum stops growing after 2**24 terms. Flags, such
-    as whether a move was accepted, are counted in integers, which takes a third of the time.
+    as whether a move was accepted, are counted in integers, which is quicker.
     """
 
     total: Any

@@ -139,9 +139,8 @@ def _lower(
             cloud = meeting.late or late_cloud(setting, starts[1], horizon, False)
             slack = meeting.bound(meeting.lag or horizon, alpha / 3)
             reference, alpha = Reference(cloud, "late chains", slack), 2 * alpha / 3
-    return lower_bounds(
-        setting, starts[0], reference, alpha, averaged
-    ), f" against {reference.name}"
+    bounds = lower_bounds(setting, starts[0], reference, alpha, averaged)
+    return bounds, f" against {reference.name}"
 
 
 def _upper(
