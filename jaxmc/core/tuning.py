@@ -54,7 +54,7 @@ class _Burning:
     state: State
     tuning: Any
     steps: Array
-    midway: Array  # each chain's energy halfway through the round
+    marked: Array  # each chain's energy at the round's last rescue
     restarts: Array
 
 
@@ -69,11 +69,11 @@ class _Adapting(Kernel):
         time = burning.steps - self.first
         progress = time.astype(float) / jnp.asarray(self.length, float)
         tuning = self.inner.retune(burning.tuning, state, info, progress)
-        moved = _Burning(state, tuning, burning.steps + 1, burning.midway, burning.restarts)
+        moved = _Burning(state, tuning, burning.steps + 1, burning.marked, burning.restarts)
         due = (jnp.asarray(self.length, float) * _RESCUES).astype(time.dtype) == time
-        return lax.cond(due.any(), self._rescue, lambda same, _: same, moved, due[0]), {}
+        return lax.cond(due.any(), self._rescue, lambda same, _: same, moved, due[-1]), {}
 
-    def _rescue(self, burning: _Burning, midway: Array) -> _Burning:
+    def _rescue(self, burning: _Burning, last: Array) -> _Burning:
         """Steps that suit most chains can be useless to those still far away, which would stay."""
         kernel, state = self.inner, burning.state
         energy, positions = _energy(kernel, state), kernel.positions(state)
@@ -85,7 +85,7 @@ class _Adapting(Kernel):
         return dataclasses.replace(
             burning,
             state=state,
-            midway=jnp.where(midway, energy, burning.midway),
+            marked=jnp.where(last, energy, burning.marked),
             restarts=burning.restarts + lost.astype(np.int32),
         )
 
@@ -111,8 +111,8 @@ class _Untuned:
 
 @jax.jit
 def _drifts(kernel: Kernel, burning: _Burning) -> Array:
-    """A sign test on the change since midway or, for few chains, a fall far beyond chance."""
-    change = _energy(kernel, burning.state) - burning.midway
+    """A sign test on the change since the last rescue or, for few chains, a fall far beyond chance."""
+    change = _energy(kernel, burning.state) - burning.marked
     signs = jnp.sign(change).astype(np.float32)
     together = jnp.abs(signs.sum()) > _SIGMAS * jnp.abs(signs).sum() ** 0.5
     return together | (jnp.median(change) < -20 - 7 * _coordinates(kernel, burning.state))

@@ -12,7 +12,9 @@ from jax.scipy.linalg import solve_triangular
 from jaxmc.core.trees import pytree
 
 _LARGEST_FULL = 256  # coordinates; beyond this, only each one's own scale is learnt
-_SHAPING = 0.8  # the share of burn-in after which the shape is fixed, so that the size can settle
+# While the shape follows the chains, they linger wherever they are bunched, and so draw inward:
+# by 8% in 100 dimensions with 1,024 chains. They have the rest of burn-in to recover.
+_SHAPING = 0.5
 
 
 @pytree
@@ -75,6 +77,7 @@ def _reshape(tuning: Tuning, x: Array) -> tuple[Array, Array]:
     # points per coordinate of a full shape, or 100 in all for a diagonal one.
     wanted = 10 * size if full else 100
     memory = jnp.minimum(10 + 3 * size * max(wanted / chains - 1, 0), 10 + wanted + tuning.steps)
+    memory = jnp.maximum(memory, tuning.steps / 20)
 
     # In the current shape's own coordinates the scatter is near the identity, so float32 will do.
     offsets = x.astype(tuning.centre.dtype) - tuning.centre[:, None]

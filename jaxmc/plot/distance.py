@@ -46,8 +46,8 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
             clip_on=False,
             label=rf"{'averaged ' * mix.averaged}$t_\mathrm{{mix}}$ {claim}",
         )
-    distance = "total-variation distance" + " of the averaged law" * mix.averaged
+    distance = "distance of the averaged law" if mix.averaged else "total-variation distance"
     ax.set(xlim=(0, end), ylim=(0, 1), xlabel=unit, ylabel=distance)
     ax.locator_params(axis="x", integer=True)
-    ax.legend(frameon=False, loc="upper right" if math.isfinite(high) else "lower left")
+    ax.legend(frameon=False, loc="best")
     return ax

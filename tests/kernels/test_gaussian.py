@@ -154,6 +154,12 @@ def test_the_default_burn_in_lasts_until_the_chains_settle(key):
     assert np.isnan(jax.jit(run)(key).mean["x2"])  # a traced run can't be extended
 
 
+def test_chains_recover_from_the_pull_of_their_own_covariance(key):
+    run = jaxmc.sample(key, jaxmc.random_walk(normal), np.ones(100), chains=1024, steps=1)
+    assert run.burn_in <= 7000
+    assert stats.kstest(np.sum(run.final**2, axis=1), stats.chi2(100).cdf).pvalue > FALSE_ALARM
+
+
 def test_a_batch_of_tuned_kernels_has_a_batch_of_scales(key):
     def tuned(key, rate):
         kernel = jaxmc.random_walk(normal, target_acceptance=rate)
