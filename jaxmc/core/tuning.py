@@ -111,7 +111,7 @@ class _Untuned:
 
 @jax.jit
 def _drifts(kernel: Kernel, burning: _Burning) -> Array:
-    """A sign test on the change since the last rescue or, for few chains, a fall far beyond chance."""
+    """A sign test on the change since the last rescue or, for few chains, a huge fall."""
     change = _energy(kernel, burning.state) - burning.marked
     signs = jnp.sign(change).astype(np.float32)
     together = jnp.abs(signs.sum()) > _SIGMAS * jnp.abs(signs).sum() ** 0.5
