@@ -81,6 +81,10 @@ def has_nan(positions: Position) -> Array:
     return any_per_chain(jax.tree.map(jnp.isnan, positions))
 
 
+def not_finite(positions: Position) -> Array:
+    return any_per_chain(jax.tree.map(lambda x: ~jnp.isfinite(x), positions))
+
+
 def _next_types(name: str, move: Callable[[Noise, Position], Position], positions: Position) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "scatter inputs have incompatible types")

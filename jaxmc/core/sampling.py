@@ -96,8 +96,8 @@ def sample(
     with Bar("sampling", left, progress) as bar:
         runner.advance(left, bar)
 
-    warn_of(runner.rejections())
-    run = report(runner, list(observables), origin.chains, steps, burn_in, thin)
+    warn_of(rejections := runner.rejections())
+    run = report(runner, rejections, list(observables), origin.chains, steps, burn_in, thin)
     if tuned is None:
         return run
     faults = run.faults | {RESTARTS: tuned.restarts}
@@ -105,7 +105,13 @@ def sample(
 
 
 def report(
-    runner: Runner, names: list[str], chains: int, steps: int, burn_in: int, thin: int
+    runner: Runner,
+    rejections: Faults,
+    names: list[str],
+    chains: int,
+    steps: int,
+    burn_in: int,
+    thin: int,
 ) -> Run:
     """The result of a run whose observables have these names."""
     carry, kernel = runner.carry, runner.kernel
@@ -118,7 +124,7 @@ def report(
     return Run(
         **named,
         info=info,
-        faults=runner.faults | runner.rejections(),
+        faults=runner.faults | rejections,
         tuned=None,
         _final=final,
         chains=chains,

@@ -60,6 +60,21 @@ class Resumed:
         return self.state, self.faults
 
 
+@pytree
+class Enclosed:
+    """The origin for a wrapper, whose `enclose` makes its state from its `inner` kernel's."""
+
+    start: Start
+
+    @property
+    def chains(self) -> int:
+        return self.start.chains
+
+    def build(self, kernel: Any, noise: Noise) -> tuple[State, Faults]:
+        state, faults = self.start.build(kernel.inner, noise)
+        return kernel.enclose(state), faults
+
+
 def resolve_start(start: Any, starts: Position, chains: int | None) -> Start:
     """Check a user's `start` or `starts`, and `chains`, as far as their values are known."""
     if chains is not None:

@@ -12,7 +12,7 @@ from jaxmc.core.kernel import Faults, Kernel, State
 from jaxmc.core.noise import Noise
 from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Origin, Runner
-from jaxmc.core.starts import Resumed, Start
+from jaxmc.core.starts import Enclosed, Resumed, Start
 from jaxmc.core.trees import pytree
 
 MAX_TUNING_STEPS = 2**31 - 1
@@ -34,7 +34,7 @@ def tune(
     kernel: Kernel, start: Start, noise: Noise, steps: int | None, progress: bool | None
 ) -> Tuned:
     """Adapt for a number of steps or, given None, in ever longer rounds until the chains settle."""
-    origin: Origin = _Untuned(start)
+    origin: Origin = Enclosed(start)
     done = 0
     for length in _ROUNDS if steps is None else [steps]:
         runner = Runner(_Adapting(kernel, done, length), origin, noise.at(done))
@@ -64,6 +64,10 @@ class _Adapting(Kernel):
     first: int
     length: int
 
+    def enclose(self, state: State) -> _Burning:
+        tuning, energy = self.inner.first_tuning(state), _energy(self.inner, state)
+        return _Burning(state, tuning, jnp.int32(0), energy, jnp.zeros_like(energy, np.int32))
+
     def step(self, noise: Noise, burning: _Burning) -> tuple[_Burning, dict[str, Array]]:
         state, info = self.inner.tuned(burning.tuning).step(noise, burning.state)
         time = burning.steps - self.first
@@ -91,22 +95,6 @@ class _Adapting(Kernel):
 
     def faults(self, burning: _Burning) -> Faults:
         return self.inner.faults(burning.state)
-
-
-@pytree
-class _Untuned:
-    start: Start
-
-    @property
-    def chains(self) -> int:
-        return self.start.chains
-
-    def build(self, kernel: _Adapting, noise: Noise) -> tuple[_Burning, Faults]:
-        state, faults = self.start.build(kernel.inner, noise)
-        tuning, energy = kernel.inner.first_tuning(state), _energy(kernel.inner, state)
-        return _Burning(
-            state, tuning, jnp.int32(0), energy, jnp.zeros_like(energy, np.int32)
-        ), faults
 
 
 @jax.jit

@@ -57,8 +57,8 @@ class Contrast:
         event = self._choose(sample, other, learn)
         inside = event.holds(_tested(sample))
         if isinstance(reference, Law):
-            support = np.flatnonzero(reference.table)
-            ceiling = reference.table.ravel()[support] @ event.holds(reference.points(support))
+            points, probabilities = reference.support
+            ceiling = probabilities @ event.holds(points)
         else:
             alpha /= 2
             theirs = event.holds(_tested(other))

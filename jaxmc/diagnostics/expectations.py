@@ -68,7 +68,9 @@ def unbiased(
     with setting.bar("sampling", steps) as bar:
         bar.advance(min(runner.steps, steps))
         runner.advance(max(steps - runner.steps, 0), bar)
-    run = report(runner, list(observables), setting.chains, steps, meeting.lag, 1)
+    run = report(
+        runner, runner.rejections(), list(observables), setting.chains, steps, meeting.lag, 1
+    )
     return dataclasses.replace(run, tuned=setting.tuned)
 
 

@@ -1,6 +1,7 @@
 """Known laws, as weights on finitely many points."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -66,9 +67,15 @@ class Law:
             raise ValueError("a table of probabilities is for positions that are whole numbers")
         return Cloud.of(cloud.coordinates)
 
-    def points(self, indices: np.ndarray) -> Cloud:
+    @cached_property
+    def support(self) -> tuple[Cloud, np.ndarray]:
+        """The points that have any probability, and those probabilities."""
+        indices = np.flatnonzero(self.table)
+        return self._points(indices), self.table.ravel()[indices]
+
+    def _points(self, indices: np.ndarray) -> Cloud:
         """The points at flat indices of the table."""
         return Cloud.of(np.array(np.unravel_index(indices, self.table.shape)))
 
     def draw(self, rng: np.random.Generator, count: int) -> Cloud:
-        return self.points(rng.choice(self.table.size, count, p=self.table.ravel()))
+        return self._points(rng.choice(self.table.size, count, p=self.table.ravel()))

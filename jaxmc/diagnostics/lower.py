@@ -12,7 +12,7 @@ from jaxmc.core.draws import uniforms
 from jaxmc.core.kernel import Faults, Kernel, State, chains_in
 from jaxmc.core.noise import Noise
 from jaxmc.core.runner import Runner
-from jaxmc.core.starts import Start, resolve_start
+from jaxmc.core.starts import Enclosed, Start, resolve_start
 from jaxmc.core.trees import pytree
 from jaxmc.diagnostics.clouds import Cloud
 from jaxmc.diagnostics.contrast import Contrast
@@ -94,7 +94,7 @@ class _Run:
     def __init__(self, setting: Setting, start: Start, noise: Noise, averaged: bool) -> None:
         self._setting, self._averaged = setting, averaged
         if averaged:
-            self._runner = Runner(_Averaging(setting.kernel), _Twice(start), noise)
+            self._runner = Runner(_Averaging(setting.kernel), Enclosed(start), noise)
         else:
             self._runner = Runner(setting.kernel, start, noise)
 
@@ -110,6 +110,9 @@ class _Averaging(Kernel):
 
     inner: Kernel
 
+    def enclose(self, state: State) -> State:
+        return state, state, jnp.int32(0)
+
     def step(self, noise: Noise, state: State) -> tuple[State, dict[str, Array]]:
         current, kept, time = state
         u = uniforms(noise.fork(0), 1, chains_in(self.inner, current), 0)[0]
@@ -118,16 +121,3 @@ class _Averaging(Kernel):
 
     def faults(self, state: State) -> Faults:
         return self.inner.faults(state[0])
-
-
-@pytree
-class _Twice:
-    start: Start
-
-    @property
-    def chains(self) -> int:
-        return self.start.chains
-
-    def build(self, kernel: _Averaging, noise: Noise) -> tuple[State, Faults]:
-        state, faults = self.start.build(kernel.inner, noise)
-        return (state, state, jnp.int32(0)), faults

@@ -10,6 +10,11 @@ from jaxmc.diagnostics.binomial import upper_limit
 from jaxmc.diagnostics.clouds import Cloud
 
 
+def meeting_times(copies: Any) -> np.ndarray:
+    """From a state with `apart` and `steps_apart`: when each pair met, or inf."""
+    return np.where(np.asarray(copies.apart), np.inf, np.asarray(copies.steps_apart))
+
+
 @dataclass(frozen=True)
 class Meeting:
     """What a coupling showed.

@@ -13,7 +13,7 @@ from jaxmc.core.runner import Runner
 from jaxmc.core.xla import tuned_jit
 from jaxmc.diagnostics.clouds import check_statistics
 from jaxmc.diagnostics.events import Events
-from jaxmc.diagnostics.meeting import Meeting
+from jaxmc.diagnostics.meeting import Meeting, meeting_times
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
 from jaxmc.diagnostics.setting import Setting
 
@@ -27,9 +27,8 @@ def monotone(
     kernel, max_steps = setting.kernel, setting.max_steps
     origin = Extremes.of(order, setting.chains, None if worst_case else setting.start)
     # From the extremes it is the height that is slowest to settle; from elsewhere it may not be.
-    offered = (order.height, *(() if worst_case else kernel.statistics()))
-    own = refreshed([as_observable("each statistic", statistic) for statistic in offered])
-    observables = own + setting.statistics
+    height = refreshed(as_observable("each statistic", order.height))
+    observables = [height, *(setting.statistics if worst_case else setting.all_statistics)]
     needed = _HOST_BYTES * len(observables) * len(origin.starts) * origin.chains
     memory.require(needed, memory.free_on_host(), "this study", "use fewer chains")
 
@@ -46,7 +45,7 @@ def monotone(
             if not apart.any():
                 break
 
-    times = np.where(apart, np.inf, np.asarray(runner.carry.state.steps_apart))
+    times = meeting_times(runner.carry.state)
     # Times are tested in rising order, and the first failure ends the testing: hence the running
     # minimum, and no correction for the number of times.
     return Meeting(times, "monotone coupling"), np.minimum.accumulate(events.lower_bounds(alpha))

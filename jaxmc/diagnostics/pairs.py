@@ -15,6 +15,7 @@ from jaxmc.core.noise import Noise
 from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Origin, Runner
 from jaxmc.core.trees import pytree, static
+from jaxmc.diagnostics.meeting import meeting_times
 from jaxmc.kernels.laziness import lazy
 
 
@@ -83,9 +84,9 @@ class Paired:
 
 def run_until_met(runner: Runner, budget: int, bar: Bar) -> np.ndarray:
     """Advance pairs until all have met, or to step `budget`. Return when each met, or inf."""
-    while (apart := np.array(runner.carry.state.apart)).any() and runner.steps < budget:
+    while np.array(runner.carry.state.apart).any() and runner.steps < budget:
         runner.advance(min(16 + runner.steps // 8, budget - runner.steps), bar)
-    return np.where(apart, np.inf, np.asarray(runner.carry.state.steps_apart))
+    return meeting_times(runner.carry.state)
 
 
 def quantile_of(times: np.ndarray, share: float) -> Any:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmc.core.batching import chains_last
+from jaxmc.core.batching import chains_last, count_chains
 from jaxmc.core.faults import raise_faults
 from jaxmc.core.flat import flatten
 from jaxmc.core.kernel import Kernel, Position, State, where_chains
@@ -45,7 +45,7 @@ def send_scouts(setting: Setting, coupled: Coupled, late: Position, meeting: Mee
         [Party(_of_user(setting, given))] if isinstance(given, Start) else place(setting, late)
     )
     for number, (positions, worthy, settled) in enumerate(parties):
-        count = len(jax.tree.leaves(positions)[0])
+        count = count_chains(positions, 0)
         state, unmet = _state_of(kernel, positions, take(late, 0, count))
         unmet, path = np.asarray(unmet) & worthy, []
         sent += int(unmet.sum())
@@ -78,7 +78,7 @@ def _of_user(setting: Setting, start: Start) -> Position:
 def _state_of(kernel: Kernel, positions: Position, stand_ins: Position) -> tuple[State, Array]:
     """The scouts' state, with late chains for those outside the support, and which are real."""
     positions = jax.tree.map(lambda x, y: x.astype(y.dtype), positions, stand_ins)
-    invalid = jnp.zeros(len(jax.tree.leaves(positions)[0]), bool)
+    invalid = jnp.zeros(count_chains(positions, 0), bool)
     for flags in kernel.start_faults(positions).values():
         invalid |= flags
     if (energy := kernel.energy_of(kernel.init(positions))) is not None:

@@ -84,10 +84,10 @@ class Setting:
         return Bar(label, total, self.progress)
 
     def cloud(self, state: State) -> Cloud:
-        return cloud_of(self.kernel, state, self._all_statistics)
+        return cloud_of(self.kernel, state, self.all_statistics)
 
     @cached_property
-    def _all_statistics(self) -> list[Observable]:
+    def all_statistics(self) -> list[Observable]:
         own = [as_observable("each statistic", each) for each in self.kernel.statistics()]
         return [*refreshed(own), *self.statistics]
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmc.core.batching import count_chains, with_keys
+from jaxmc.core.batching import count_chains, not_finite, with_keys
 from jaxmc.core.draws import categorical
 from jaxmc.core.functions import user_function
 from jaxmc.core.kernel import Faults, Kernel, Position, any_per_chain, where_chains
@@ -125,8 +125,7 @@ class Algorithm(Kernel):
         state = self.init(positions)
         found = start_faults_of(positions, _log_density(state.own))
         if hasattr(state.own, "logdensity_grad"):
-            wrong = jax.tree.map(lambda x: ~jnp.isfinite(x), state.own.logdensity_grad)
-            found["the gradient is not finite at the start"] = any_per_chain(wrong)
+            found["the gradient is not finite at the start"] = not_finite(state.own.logdensity_grad)
         return found
 
     def faults(self, state: Wrapped) -> Faults:

@@ -1,13 +1,12 @@
 """What can go wrong with a log-density."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxmc.core.batching import has_nan
-from jaxmc.core.kernel import Faults, Position, any_per_chain
+from jaxmc.core.batching import has_nan, not_finite
+from jaxmc.core.kernel import Faults, Position
 
 COARSE = 2.0**-6  # floats this far apart put a density off by 1%; in float32, from 131,072 on
 _PROOF = 8.0  # moves at a coarse level, without climbing, that show the chain to belong there
@@ -45,8 +44,7 @@ def start_faults_of(positions: Position, log_density: Array | None) -> Faults:
 
 
 def faults_of(positions: Position, log_density: Array | None, doubt: Array | None) -> Faults:
-    escaped = jax.tree.map(lambda x: ~jnp.isfinite(x), positions)
-    found = {"the position is not finite": any_per_chain(escaped)}
+    found = {"the position is not finite": not_finite(positions)}
     if log_density is not None and doubt is not None:
         found["the log-density is +inf"] = log_density == np.inf
         found[too_large(log_density.dtype)] = doubt >= _PROOF

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxmc.core.batching import not_finite
 from jaxmc.core.checks import MAX_CHAINS, numbers, whole
 from jaxmc.core.draws import uniform
 from jaxmc.core.functions import function_of, refreshed
@@ -107,8 +108,7 @@ def _quantiles(noise: Noise, quantile: Callable[[Array], Any], samples: int) -> 
     u = uniform(noise, lax.iota(np.uint32, samples))
     u = jnp.minimum(u, 1 - jnp.finfo(u.dtype).epsneg)
     points = jax.vmap(quantile)(u)
-    finite = [jnp.isfinite(x).reshape(samples, -1).all(axis=1) for x in jax.tree.leaves(points)]
-    return points, jnp.where(jnp.stack(finite).all(axis=0), 0, u).max()
+    return points, jnp.where(not_finite(points), u, 0).max()
 
 
 def _indices(noise: Noise, weights: Array, samples: int) -> Array:
