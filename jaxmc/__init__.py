@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxmc import core, ising, plot
+    from jaxmc import core, finite, formats, ising, plot
     from jaxmc.core import Run, from_step, sample
     from jaxmc.diagnostics import (
         Distance,
@@ -48,6 +48,8 @@ __all__ = [
     "cycle",
     "ess",
     "exact_samples",
+    "finite",
+    "formats",
     "from_blackjax",
     "from_step",
     "gibbs",
@@ -70,7 +72,7 @@ __all__ = [
     "total_variation",
     "unbiased",
 ]
-_MODULES = ("core", "ising", "plot")
+_MODULES = ("core", "finite", "formats", "ising", "plot")
 
 
 def __getattr__(name: str) -> Any:

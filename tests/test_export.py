@@ -8,11 +8,11 @@ import pytest
 import jaxmc
 from jaxmc import ising
 from jaxmc.core import Noise
-from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Runner
 from jaxmc.core.starts import resolve_start
 from jaxmc.diagnostics.monotone import _compiled_measure
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
+from jaxmc.host.progress import Bar
 from tests.ising.models import LARGE, SMALL
 
 pytestmark = pytest.mark.parametrize("platform", ["cuda", "tpu"])

@@ -56,7 +56,7 @@ def ising(
     import jax
 
     from jaxmc.cli.chart import band_chart
-    from jaxmc.core.checks import whole
+    from jaxmc.host.checks import whole
     from jaxmc.ising.builders import MAX_DIM, MAX_SITES
 
     beta = _beta(beta, temperature)

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from jaxmc.core.kernel import Faults
-from jaxmc.core.trees import is_traced
+from jaxmc.host.checks import is_traced
 
 
 def raise_faults(faults: Faults) -> None:

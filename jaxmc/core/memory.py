@@ -1,10 +1,11 @@
-"""Refusing work that can't fit in memory, before it starts."""
+"""How much of the device's memory a run takes, and how much is free."""
 
 import math
 from typing import Any
 
 import jax
-import psutil
+
+from jaxmc.host import memory as host
 
 LARGEST_BLOW_UP = 4096
 """Work on a state this many times smaller than the free memory isn't worth checking closely."""
@@ -15,23 +16,16 @@ def size_of(tree: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
-def free_on_host() -> int:
-    return psutil.virtual_memory().available
-
-
 def free_on_device() -> int:
     stats = jax.local_devices()[0].memory_stats() or {}
     if "bytes_limit" in stats:
         return stats["bytes_limit"] - stats["bytes_in_use"]
-    return free_on_host()
+    return host.free_on_host()
 
 
-def require(needed: int, free: int, what: str, remedy: str) -> None:
-    if needed > free:
-        raise MemoryError(
-            f"{what} needs about {needed / 2**30:,.1f} GiB of memory and "
-            f"{free / 2**30:,.1f} GiB is free: {remedy}"
-        )
+def require(needed: int, what: str, remedy: str) -> None:
+    """Raise unless this many bytes are free on the device."""
+    host.require(needed, what, remedy, free_on_device())
 
 
 def peak_of(function: Any, *args: Any) -> int:

@@ -9,7 +9,9 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.kernel import Faults, Kernel, Position
-from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.trees import pytree, static
+from jaxmc.host.checks import is_traced
+from jaxmc.host.text import counted
 
 
 @pytree
@@ -59,7 +61,7 @@ class Run:
         return from_dict({"posterior": posterior}, check_conventions=False)
 
     def __repr__(self) -> str:
-        title = f"Run: {_count(self.chains, 'chain')}, {_count(self.steps, 'step')}"
+        title = f"Run: {counted(self.chains, 'chain')}, {counted(self.steps, 'step')}"
         if self.burn_in:
             title += f" after a burn-in of {self.burn_in:,}"
         if self.thin > 1:
@@ -82,10 +84,6 @@ def _named(tree: Any) -> list[tuple[str, Any]]:
         (jax.tree_util.keystr(path, simple=True, separator="."), leaf)
         for path, leaf in jax.tree.leaves_with_path(tree)
     ]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _brief(value: Any) -> str:

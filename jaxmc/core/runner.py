@@ -14,10 +14,11 @@ from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Faults, Kernel, State, check_per_chain, check_step
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, measure
-from jaxmc.core.progress import Bar
 from jaxmc.core.tally import Tally
-from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.trees import pytree, static
 from jaxmc.core.xla import tuned_jit
+from jaxmc.host.checks import is_traced
+from jaxmc.host.progress import Bar
 
 _CHUNK_SECONDS = 0.15  # how long Ctrl-C and the progress bar may have to wait
 _LONGEST_CHUNK = 2**30  # loop counters are int32
@@ -131,7 +132,7 @@ class Runner:
         kept = carry.observed.kept  # counted twice, since the draws are reordered at the end
         self._bytes = memory.size_of((carry, kept))
         self._remedy = "use fewer chains, or " + ("keep fewer draws" if kept else "a smaller model")
-        memory.require(self._bytes, memory.free_on_device(), "this run", self._remedy)
+        memory.require(self._bytes, "this run", self._remedy)
         self.require_room(_begin, *inputs)
         self.require_room(self._advance, kernel, self._plan, carry, _NO_STEPS)
 
@@ -167,4 +168,4 @@ class Runner:
         """Refuse a call of a jitted function on these chains if its arrays can't fit in memory."""
         free = memory.free_on_device()
         if not self.traced and self._bytes * memory.LARGEST_BLOW_UP > free:
-            memory.require(memory.peak_of(function, *args), free, "this run", self._remedy)
+            memory.require(memory.peak_of(function, *args), "this run", self._remedy)

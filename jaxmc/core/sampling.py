@@ -10,18 +10,18 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxmc.core import memory
-from jaxmc.core.checks import whole
 from jaxmc.core.faults import warn_of
 from jaxmc.core.kernel import Faults, Kernel, Position, State, check_kernel
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, as_observable, position
-from jaxmc.core.progress import Bar
 from jaxmc.core.run import Run
 from jaxmc.core.runner import Plan, Runner
 from jaxmc.core.starts import check_known_start, resolve_start
 from jaxmc.core.tally import Tally, mean_and_error
 from jaxmc.core.tuning import MAX_TUNING_STEPS, RESTARTS, tune
 from jaxmc.core.xla import tuned_jit
+from jaxmc.host.checks import whole
+from jaxmc.host.progress import Bar
 
 MAX_STEPS = 2**48
 _MAX_KEPT = 2**31 - 1
@@ -178,7 +178,7 @@ _compiled_positions = tuned_jit(lambda kernel, state: kernel.positions(state))
 def require_positions(kernel: Kernel, state: State) -> None:
     """Refuse a state whose positions can't fit in memory."""
     needed = memory.size_of(_compiled_positions().eval_shape(kernel, state))
-    memory.require(needed, memory.free_on_device(), "storing the positions", "use fewer chains")
+    memory.require(needed, "storing the positions", "use fewer chains")
 
 
 def unpack(kernel: Kernel, state: State) -> Position:

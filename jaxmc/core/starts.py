@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxmc.core.checks import MAX_CHAINS, whole
 from jaxmc.core.faults import raise_faults
 from jaxmc.core.functions import user_function
 from jaxmc.core.kernel import Faults, Kernel, Position, State
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.trees import pytree, static
+from jaxmc.host.checks import MAX_CHAINS, is_traced, whole
 
 DEFAULT_CHAINS = 4096
 

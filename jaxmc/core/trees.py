@@ -47,8 +47,3 @@ def pytree(cls: type[T]) -> type[T]:
 def equal(tree: Any, other: Any) -> bool:
     """For pytrees of plain values, such as shapes. A user's own classes may not compare."""
     return jax.tree.flatten(tree) == jax.tree.flatten(other)
-
-
-def is_traced(tree: Any) -> bool:
-    """Whether any value is unknown for now, being inside `jit`, `vmap` or the like."""
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))

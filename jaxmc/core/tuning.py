@@ -10,10 +10,10 @@ from jax import Array, lax
 
 from jaxmc.core.kernel import Faults, Kernel, State
 from jaxmc.core.noise import Noise
-from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Origin, Runner
 from jaxmc.core.starts import Enclosed, Resumed, Start
 from jaxmc.core.trees import pytree
+from jaxmc.host.progress import Bar
 
 MAX_TUNING_STEPS = 2**31 - 1
 RESTARTS = "chains that had fallen far behind in burn-in were restarted from others"

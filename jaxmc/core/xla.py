@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxmc.core.trees import is_traced
+from jaxmc.host.checks import is_traced
 
 T = TypeVar("T")
 

@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from jaxmc.core.checks import MAX_CHAINS, fraction, whole
 from jaxmc.diagnostics.correlation import LEAST_DRAWS, integrated, lagged_products
 from jaxmc.diagnostics.ranks import normal_scores
 from jaxmc.diagnostics.traces import Unsupported, per_variable, standardized, stuck
+from jaxmc.host.checks import MAX_CHAINS, fraction, whole
 
 _LEAST_TO_SPLIT = 4
 

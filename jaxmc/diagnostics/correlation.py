@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxmc.core.checks import whole
 from jaxmc.diagnostics.traces import Unsupported, per_variable, standardized, stuck
+from jaxmc.host.checks import whole
 
 LEAST_DRAWS = 10  # with fewer, half a chain has one pair of lags, and the sum ignores its value
 _TIMES_PER_CHAIN, _TIMES_IN_ALL = 5, 50

@@ -9,14 +9,14 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxmc.core.checks import fraction, whole
 from jaxmc.core.noise import Noise
 from jaxmc.core.starts import is_number_list
-from jaxmc.core.trees import equal, is_traced
+from jaxmc.core.trees import equal
 from jaxmc.diagnostics.clouds import Cloud, check_statistics, listed, thinned
 from jaxmc.diagnostics.contrast import Contrast
 from jaxmc.diagnostics.histogram import against_law, between_samples
 from jaxmc.diagnostics.laws import MAX_TABLE, Law
+from jaxmc.host.checks import fraction, is_traced, whole
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxmc.core.checks import whole
 from jaxmc.core.kernel import Kernel
 from jaxmc.core.observers import Observable, Observer, measure
 from jaxmc.core.run import Run
@@ -19,6 +18,7 @@ from jaxmc.core.starts import DEFAULT_CHAINS
 from jaxmc.diagnostics.lagged import couple
 from jaxmc.diagnostics.pairs import Coupled, Pairs
 from jaxmc.diagnostics.setting import MAX_COUPLED_STEPS, Setting
+from jaxmc.host.checks import whole
 
 
 def unbiased(

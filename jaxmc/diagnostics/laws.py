@@ -7,8 +7,8 @@ from typing import Any, Self
 import jax.numpy as jnp
 import numpy as np
 
-from jaxmc.core.checks import numbers
 from jaxmc.diagnostics.clouds import Cloud
+from jaxmc.host.checks import numbers
 
 MAX_TABLE = 2**22
 _FINE = 4096  # cells of equal probability, into which a distribution on the line is cut

@@ -5,7 +5,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmc.core import memory
 from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Kernel, Order, State
 from jaxmc.core.observers import Observable, as_observable, measure
@@ -16,6 +15,7 @@ from jaxmc.diagnostics.events import Events
 from jaxmc.diagnostics.meeting import Meeting, meeting_times
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
 from jaxmc.diagnostics.setting import Setting
+from jaxmc.host import memory
 
 _HOST_BYTES = 48  # per value, while events are counted
 
@@ -30,7 +30,7 @@ def monotone(
     height = refreshed(as_observable("each statistic", order.height))
     observables = [height, *(setting.statistics if worst_case else setting.all_statistics)]
     needed = _HOST_BYTES * len(observables) * len(origin.starts) * origin.chains
-    memory.require(needed, memory.free_on_host(), "this study", "use fewer chains")
+    memory.require(needed, "this study", "use fewer chains")
 
     runner, events = Runner(Sandwich(kernel), origin, setting.root), Events(origin.chains)
     measure_copies = _compiled_measure()

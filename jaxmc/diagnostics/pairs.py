@@ -12,10 +12,10 @@ from jax import Array
 from jaxmc.core.draws import uniforms
 from jaxmc.core.kernel import Faults, Kernel, Position, State, check_step
 from jaxmc.core.noise import Noise
-from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Origin, Runner
 from jaxmc.core.trees import pytree, static
 from jaxmc.diagnostics.meeting import meeting_times
+from jaxmc.host.progress import Bar
 from jaxmc.kernels.laziness import lazy
 
 

@@ -3,15 +3,15 @@
 import numpy as np
 from jax import Array
 
-from jaxmc.core.checks import whole
 from jaxmc.core.kernel import Kernel, Position
 from jaxmc.core.noise import Noise
-from jaxmc.core.progress import Bar
 from jaxmc.core.runner import Runner
 from jaxmc.core.sampling import require_positions, unpack
 from jaxmc.core.starts import DEFAULT_CHAINS
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
 from jaxmc.diagnostics.setting import MAX_COUPLED_STEPS, check_on_host
+from jaxmc.host.checks import whole
+from jaxmc.host.progress import Bar
 
 
 def exact_samples(

@@ -7,9 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxmc.core.checks import fraction
 from jaxmc.core.kernel import Kernel, Position
 from jaxmc.diagnostics.binomial import trials_needed
+from jaxmc.host.checks import fraction
 
 WORST_CASE = "worst case"
 _NO_SCOUTS = "none sent, so a mode that the chains never reach would go unseen; see scouts="

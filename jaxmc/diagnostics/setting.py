@@ -10,16 +10,15 @@ from typing import Any, Self
 import numpy as np
 from jax import Array
 
-from jaxmc.core.checks import whole
 from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Kernel, State, check_kernel
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, as_observable
-from jaxmc.core.progress import Bar
 from jaxmc.core.starts import Start, resolve_start
-from jaxmc.core.trees import is_traced
 from jaxmc.core.tuning import tune
 from jaxmc.diagnostics.clouds import Cloud, cloud_of, listed
+from jaxmc.host.checks import is_traced, whole
+from jaxmc.host.progress import Bar
 
 MAX_COUPLED_STEPS = 2**30
 SCOUTS = 256

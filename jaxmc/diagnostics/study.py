@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from jax import Array
 
-from jaxmc.core.checks import fraction
 from jaxmc.core.kernel import Kernel, Order
 from jaxmc.core.observers import Observable
 from jaxmc.core.starts import DEFAULT_CHAINS, Start, resolve_start
@@ -17,6 +16,7 @@ from jaxmc.diagnostics.meeting import Meeting
 from jaxmc.diagnostics.monotone import monotone
 from jaxmc.diagnostics.result import WORST_CASE, Mixing
 from jaxmc.diagnostics.setting import Purpose, Setting
+from jaxmc.host.checks import fraction
 
 
 def mixing(

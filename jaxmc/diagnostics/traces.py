@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxmc.core.run import Run
-from jaxmc.core.trees import is_traced
+from jaxmc.host.checks import is_traced
 
 _FLUKE = 1e-6
 

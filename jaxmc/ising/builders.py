@@ -8,9 +8,9 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxmc.core import memory
-from jaxmc.core.checks import edge_list, numbers, parameter, refuse_edges, whole
-from jaxmc.core.trees import is_traced
+from jaxmc.core.parameters import parameter
+from jaxmc.host import memory
+from jaxmc.host.checks import edge_list, is_traced, numbers, refuse_edges, whole
 from jaxmc.ising import graphs
 from jaxmc.ising.layout import arrange
 from jaxmc.ising.model import Model
@@ -95,7 +95,7 @@ def _check_size(sites: int, edges: int) -> None:
     whole("the number of sites", sites, 1, MAX_SITES)
     whole("the number of edges", edges, 0, MAX_EDGES)
     needed = 100 * (sites + edges)
-    memory.require(needed, memory.free_on_host(), "building this model", "use a smaller one")
+    memory.require(needed, "building this model", "use a smaller one")
 
 
 def _model(

@@ -9,10 +9,10 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxmc.core.checks import parameter
 from jaxmc.core.kernel import Faults, Kernel, Order
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observer, measure
+from jaxmc.core.parameters import parameter
 from jaxmc.core.trees import pytree
 from jaxmc.ising import observables
 from jaxmc.ising.graphs import gauge

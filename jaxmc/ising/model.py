@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.trees import pytree, static
+from jaxmc.host.checks import is_traced
 from jaxmc.ising.layout import Layout
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.batching import chains_first, chains_last, count_chains
-from jaxmc.core.checks import numbers
 from jaxmc.core.draws import categorical
 from jaxmc.core.kernel import (
     Faults,
@@ -22,7 +21,8 @@ from jaxmc.core.kernel import (
     where_chains,
 )
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.trees import pytree, static
+from jaxmc.host.checks import is_traced, numbers
 
 _Info = dict[str, Array]
 _OWN_DENSITIES = "under tempering, every member needs the whole log-density, but theirs differ"

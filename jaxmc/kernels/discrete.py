@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.batching import chains_last, count_chains
-from jaxmc.core.checks import numbers, whole
 from jaxmc.core.draws import below, categorical
 from jaxmc.core.flat import flatten, unflatten
 from jaxmc.core.kernel import Faults, Position
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.trees import pytree, static
+from jaxmc.host.checks import is_traced, numbers, whole
 from jaxmc.kernels.couplings import maximal_choices
 from jaxmc.kernels.target import OnTarget, Walkers, target_of
 

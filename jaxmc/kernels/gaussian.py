@@ -10,12 +10,13 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.batching import shapes_of
-from jaxmc.core.checks import fraction, numbers, parameter
 from jaxmc.core.draws import log_uniform, normals
 from jaxmc.core.flat import flatten, unflatten
 from jaxmc.core.kernel import Faults, Position
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced, pytree, static
+from jaxmc.core.parameters import parameter
+from jaxmc.core.trees import pytree, static
+from jaxmc.host.checks import fraction, is_traced, numbers
 from jaxmc.kernels import adaptation
 from jaxmc.kernels.adaptation import Tuning, solve, times
 from jaxmc.kernels.metropolis import ACCEPTANCE_RATE, COUPLE, PROPOSE, Metropolis

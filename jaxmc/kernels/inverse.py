@@ -9,12 +9,11 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.batching import not_finite
-from jaxmc.core.checks import MAX_CHAINS, numbers, whole
 from jaxmc.core.draws import uniform
 from jaxmc.core.functions import function_of, refreshed
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced
 from jaxmc.core.xla import tuned_jit
+from jaxmc.host.checks import MAX_CHAINS, is_traced, numbers, whole
 from jaxmc.kernels.table import draw_indices
 
 

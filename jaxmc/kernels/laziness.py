@@ -6,11 +6,12 @@ from typing import Any, Self
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmc.core.checks import parameter
 from jaxmc.core.draws import uniforms
 from jaxmc.core.kernel import Faults, Kernel, State, chains_in, check_kernel
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced, pytree
+from jaxmc.core.parameters import parameter
+from jaxmc.core.trees import pytree
+from jaxmc.host.checks import is_traced
 
 
 def lazy(kernel: Kernel, stay: Any = 0.5) -> "Lazy":

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.batching import chains_last, shapes_of
-from jaxmc.core.checks import edge_list
 from jaxmc.core.draws import below
 from jaxmc.core.kernel import Faults, Position
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree, static
+from jaxmc.host.checks import edge_list
 from jaxmc.kernels.couplings import maximal_pair
 from jaxmc.kernels.metropolis import PROPOSE, Metropolis
 from jaxmc.kernels.target import target_of

@@ -10,14 +10,15 @@ from jax import Array, lax
 
 from jaxmc.core import memory
 from jaxmc.core.batching import has_nan, per_chain, with_keys
-from jaxmc.core.checks import MAX_CHAINS, parameter, whole
 from jaxmc.core.draws import uniform
 from jaxmc.core.faults import warn_of
 from jaxmc.core.functions import function_of, refreshed
 from jaxmc.core.kernel import Faults, Position
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced, pytree
+from jaxmc.core.parameters import parameter
+from jaxmc.core.trees import pytree
 from jaxmc.core.xla import materialize, tuned_jit
+from jaxmc.host.checks import MAX_CHAINS, is_traced, whole
 from jaxmc.kernels.health import COARSE
 from jaxmc.kernels.target import NAN_PROPOSALS
 

@@ -8,9 +8,9 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.batching import chains_first, chains_last, per_chain
-from jaxmc.core.checks import parameter
 from jaxmc.core.functions import function_of
 from jaxmc.core.kernel import Faults, Kernel, Position, where_chains
+from jaxmc.core.parameters import parameter
 from jaxmc.core.trees import pytree, static
 from jaxmc.kernels.blocks import Block
 from jaxmc.kernels.health import doubt_after, faults_of, start_faults_of

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmc.core.checks import numbers
 from jaxmc.core.draws import uniforms
 from jaxmc.core.kernel import Faults, Kernel, Position, State, chains_in, check_kernel
 from jaxmc.core.noise import Noise
-from jaxmc.core.trees import is_traced, pytree
+from jaxmc.core.trees import pytree
+from jaxmc.host.checks import is_traced, numbers
 
 _Info = dict[str, Array]
 

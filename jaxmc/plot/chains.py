@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxmc import diagnostics
 from jaxmc.core import Run
-from jaxmc.core.checks import MAX_CHAINS, whole
+from jaxmc.host.checks import MAX_CHAINS, whole
 from jaxmc.plot.canvas import BLUE, VERBATIM, axes, legend_above
 from jaxmc.plot.observable import variable
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxmc.core.checks import whole
+from jaxmc.host.checks import whole
 from jaxmc.plot.canvas import BLUE, ORANGE, VERBATIM, axes, legend_above
 from jaxmc.plot.observable import variable
 from jaxmc.plot.quadrature import Law, normalized

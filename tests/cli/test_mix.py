@@ -9,17 +9,6 @@ from matplotlib import image
 
 import jaxmc
 from jaxmc import ising
-from jaxmc.cli import main
-
-
-@pytest.fixture
-def command(capsys):
-    def run(line, *more):
-        with pytest.raises(SystemExit) as stop:
-            main([*line.split(), *map(str, more)])
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.quick

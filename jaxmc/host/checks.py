@@ -1,17 +1,19 @@
 """Checks of arguments, each ending in one error that names the argument."""
 
 import operator
+import sys
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
-
-from jaxmc.core.trees import is_traced
 
 MAX_CHAINS = 2**30
 MAX_MAGNITUDE = 1e30  # a sum of many such numbers is still finite in float32
+
+
+def is_traced(tree: Any) -> bool:
+    """Whether any value is unknown for now, being inside `jit`, `vmap` or the like."""
+    jax = sys.modules.get("jax")  # nothing is traced before JAX has been loaded
+    return jax is not None and any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(tree))
 
 
 def whole(name: str, value: Any, least: int, most: int) -> int:
@@ -41,7 +43,7 @@ def fraction(name: str, value: Any) -> float:
 def numbers(name: str, value: Any, *, scalar: bool = False) -> Any:
     """Finite real numbers, as a float64 NumPy array. A traced value has only its shape checked."""
     try:
-        array = jnp.asarray(value) if is_traced(value) else np.asarray(value)
+        array = (sys.modules["jax"].numpy if is_traced(value) else np).asarray(value)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths") from None
     if scalar and array.ndim:
@@ -59,17 +61,6 @@ def numbers(name: str, value: Any, *, scalar: bool = False) -> Any:
             f"{name} must be finite, and at most {MAX_MAGNITUDE:g} in size; got {wrong[0]}"
         )
     return array
-
-
-def parameter(name: str, value: Any, least: float = -np.inf) -> Array:
-    """One real number as a kernel's leaf: 1, 1.0 and np.float64(1) all get the same type."""
-    number = numbers(name, value, scalar=True)
-    dtype = jnp.result_type(float)
-    if is_traced(number):
-        return number.astype(dtype)
-    if number < least:
-        raise ValueError(f"{name} must be at least {least:g}; got {number:g}")
-    return jax.device_put(number.astype(dtype))
 
 
 def edge_list(edges: Any, count: int | None, noun: str, most: int) -> tuple[np.ndarray, int]:

@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+
+def count(text: str) -> int:
+    """A whole number, which may be written as 1e6."""
+    if not float(text).is_integer():
+        raise typer.BadParameter(f"{text} is not a whole number")
+    return int(text) if str(text).isdigit() else int(float(text))
+
+
+Json = Annotated[bool, Option("--json", help="Print the whole result as JSON.")]
+Eps = Annotated[float, Option(help="The total variation that counts as mixed.")]
+Confidence = Annotated[float, Option(help="Chance that an interval is right.")]
+Seed = Annotated[int, Option(help="Fixes all the randomness.")]

@@ -1,0 +1,1 @@
+"""Finite chains: exact analysis, fitting and simulation."""

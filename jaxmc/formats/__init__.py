@@ -1,0 +1,1 @@
+"""Chains and observed sequences in files."""
