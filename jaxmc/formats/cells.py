@@ -1,0 +1,84 @@
+"""What the text of a cell stands for: a number or a label."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})([.,][0-9]+)?([eE][-+]?[0-9]{1,3})?")
+_WHOLE = re.compile(r"(-?[0-9]+)([.,]0+)?")
+# A spreadsheet may take for a formula, number or date whatever doesn't start with a letter,
+# and also truth values and names such as SEPT2 or Dec-1.
+_CONVERTED = re.compile(
+    r"[\W\d]|$|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d", re.I
+)
+
+
+def number(cell: str) -> float:
+    """The double nearest to 0.25, 0,25, 1/4 or 25%. An empty cell is 0, and any other is NaN.
+
+    >>> [number(cell) for cell in ("1/4", "33,3 %", "", "rain")]
+    [0.25, 0.333, 0.0, nan]
+    """
+    text = cell.replace(",", ".")
+    try:
+        if "/" in text:
+            above, below = text.split("/")
+            return float(above) / float(below)
+        if "%" in text:
+            digits, _, power = text.removesuffix("%").rstrip().lower().partition("e")
+            return float(f"{digits}e{int(power or 0) - 2}")  # dividing would round twice
+        return float(text or 0)
+    except (ValueError, ZeroDivisionError):
+        return math.nan
+
+
+def is_text(cell: str) -> bool:
+    return not math.isfinite(number(cell))
+
+
+def keyword(cell: str) -> str:
+    """A column's name, without regard to case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell).casefold())
+
+
+def labels(cells: Iterable[str]) -> dict[str, Any]:
+    """The label for each distinct cell: numbers if all are plainly numbers, and else text.
+
+    Codes such as 007, or 1.1 beside 1.10, are text, so that they stay apart.
+
+    >>> labels(["1", "2.0", "1.0"]), labels(["0", "'1-5"])
+    ({'1': 1, '2.0': 2, '1.0': 1}, {'0': '0', "'1-5": '1-5'})
+    """
+    distinct = dict.fromkeys(cells)
+    if all(map(_PLAIN_NUMBER.fullmatch, distinct)):
+        values = {c: int(m[1]) if (m := _WHOLE.fullmatch(c)) else number(c) for c in distinct}
+        decimals = [value for value in values.values() if isinstance(value, float)]
+        if len(set(decimals)) == len(decimals):
+            return values
+    return {cell: _text(cell) for cell in distinct}
+
+
+def coded(cells: list[str], *, sort: bool = False) -> tuple[np.ndarray, list[Any]]:
+    """The distinct labels, sorted or as they come, after the position among them of each cell's."""
+    names = labels(cells)
+    distinct = sorted(set(names.values())) if sort else list(dict.fromkeys(names.values()))
+    place = {label: i for i, label in enumerate(distinct)}
+    codes = {cell: place[label] for cell, label in names.items()}
+    return np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells)), distinct
+
+
+def label_cell(label: Any) -> str:
+    """The cell for a label, with an apostrophe before any text that a spreadsheet would alter."""
+    text = str(label)
+    is_number = isinstance(label, Real) and _PLAIN_NUMBER.fullmatch(text)
+    return "'" + text if not is_number and _CONVERTED.match(text) else text
+
+
+def _text(cell: str) -> str:
+    guarded = cell.startswith("'") and _CONVERTED.match(cell, 1)
+    return unicodedata.normalize("NFC", cell[1:] if guarded else cell).replace("\xa0", " ")

@@ -1,0 +1,117 @@
+"""A table as an edge list."""
+
+import numpy as np
+from scipy import sparse
+
+from jaxmc.finite.chain import MarkovChain
+from jaxmc.finite.matrices import is_stochastic
+from jaxmc.formats.cells import coded, is_text, keyword, number
+from jaxmc.formats.table import Table
+from jaxmc.host.text import counted, listing, printable
+
+ARCS_HEADER = ["from", "to", "probability"]
+ASK = "pass kind 'edges' for an undirected graph or 'arcs' for a directed one"
+_SOURCES = {"from", "source", "src", "origin", "fromstate", "fromnode", "fromnodeid", "state"}
+_TARGETS = {"to", "target", "dst", "dest", "destination", "tostate", "tonode", "tonodeid"}
+_TARGETS |= {"next", "nextstate"}
+_FIRSTS, _SECONDS = {"u", "node1", "vertex1", "id1"}, {"v", "node2", "vertex2", "id2"}
+_PROBABILITIES = {"probability", "prob", "p"}
+_WEIGHTS = _PROBABILITIES | {"weight", "weights", "w", "count", "n", "freq", "frequency", "value"}
+
+
+def is_edge_list(table: Table) -> bool:
+    """Whether the header or the shape says so, and the table can't be a matrix."""
+    top, first = table.row(0), table[1:1000].column(0)
+    if top[0] and _named_ends(top) and not set(top) & set(first):
+        return True
+    if table.width not in (2, 3) or len(table) < 2:
+        return False
+    if len(table) > table.width + 1:
+        return not any(0 < number(c) < 1 for c in table[:1000].block([0, 1]).flat)
+    return all(cell[:1].isalpha() for cell in table.column(1))
+
+
+def read_edges(table: Table, kind: str | None) -> MarkovChain:
+    """The walk on the graph in a table without blank rows."""
+    header = table.row(0) if _has_header(table) else []
+    body = table[int(bool(header)) :]
+    if not len(body):
+        raise ValueError("the file has a header and no edges")
+    source, target, weight = _columns(body, header)
+    ends = body.names(source, "a vertex") + body.names(target, "a vertex")
+    # A chain that was written out keeps the order of its states.
+    codes, states = coded(ends, sort=header != ARCS_HEADER)
+    pairs = codes.reshape(2, -1)
+    weights = np.ones(len(body))
+    if weight is not None:
+        body.names(weight, "a weight")
+        weights = body.numbers([weight])[:, 0]
+    arcs = sparse.csr_array((weights, tuple(pairs)), shape=(len(states),) * 2)
+    if kind is None and weight is not None and header and keyword(header[weight]) in _PROBABILITIES:
+        if is_stochastic(arcs):
+            return MarkovChain(arcs, states)
+        worst = abs(arcs.sum(1) - 1).argmax()
+        raise ValueError(
+            f"the probabilities from {printable(states[worst])} sum to "
+            f"{arcs[[worst]].sum():.10g}, not 1: correct them, or to rescale them, {ASK}"
+        )
+    directed = _is_directed(arcs, header) if kind is None else kind == "arcs"
+    edges = np.array(states, dtype=object)[pairs.T]
+    return MarkovChain.from_graph(edges, weights, states=states, directed=directed)
+
+
+def _is_directed(arcs: sparse.csr_array, header: list[str]) -> bool:
+    """The reading to take where only one is a chain, or both are the same chain."""
+    if not (arcs != arcs.T).nnz and not arcs.diagonal().any():
+        return True
+    if (arcs.data < 1).any() and is_stochastic(arcs):
+        return True
+    out = arcs.sum(1)
+    both_ways = sparse.triu(arcs.multiply(arcs.T), 1).count_nonzero()
+    shares = ((out == 0) | (abs(out - 1) < 0.02)).all() and (arcs.data < 1).any()
+    if out.all() or both_ways or shares or _SOURCES & set(map(keyword, header)):
+        raise ValueError(f"this edge list doesn't say whether its edges have a direction: {ASK}")
+    return False  # as arcs, it would leave a state with nowhere to go
+
+
+def _find(header: list[str], words: set[str]) -> int | None:
+    return next((j for j, cell in enumerate(header) if keyword(cell) in words), None)
+
+
+def _named_ends(header: list[str]) -> tuple[int, int] | None:
+    source, target = _find(header, _SOURCES | _FIRSTS), _find(header, _TARGETS | _SECONDS)
+    return None if source is None or target is None else (source, target)
+
+
+def _has_header(table: Table) -> bool:
+    top = table.row(0)
+    ends = _named_ends(top)
+    if not all(is_text(cell) for cell in top if cell):
+        return False
+    below = set(table[1:].block(list(ends or (0, 1))).flat)
+    if below & set(top):
+        return False
+    if ends or len(top) > 2 or (below and not any(map(is_text, below))):
+        return True
+    if below:
+        raise ValueError(
+            f"line {table.lines[0]} ({listing(top)}) may be a header or an edge apart from the "
+            "rest: start the file with the header from, to"
+        )
+    return False
+
+
+def _columns(body: Table, header: list[str]) -> tuple[int, int, int | None]:
+    """The columns of the two ends, and of the weight if there is one."""
+    width = len(header) or int(body.ends[0])
+    body.refuse_beyond(width)
+    named = [j for j in range(width) if not header or header[j]]  # a row index has no name
+    ends = _named_ends(header) or (*named, 0, 1)[:2]
+    others = [j for j in named if j not in ends]
+    weights = [j for j in others if header and keyword(header[j]) in _WEIGHTS] or others
+    if len(named) < 2 or len(weights) > 1:
+        raise ValueError(
+            f"an edge list has two vertices and at most one weight on a line, and this file has "
+            f"{counted(width, 'column')}: keep those, or name them from, to and weight"
+        )
+    return ends[0], ends[1], weights[0] if weights else None
