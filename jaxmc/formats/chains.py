@@ -1,12 +1,11 @@
 """Reading a chain: choosing the reader, and saying what the numbers are."""
 
-from typing import Any
-
-import numpy as np
-from scipy import sparse
+from contextlib import suppress
 
 from jaxmc.finite.chain import MarkovChain
-from jaxmc.finite.matrices import is_stochastic
+from jaxmc.finite.labels import Labels
+from jaxmc.finite.matrices import check_entries, is_stochastic, square
+from jaxmc.finite.rounding import wrong_rows
 from jaxmc.formats.arrays import read_market, read_numpy
 from jaxmc.formats.edges import ASK, is_edge_list, read_edges
 from jaxmc.formats.matrix import Matrix, read_matrix
@@ -53,30 +52,23 @@ def _chain(matrix: Matrix, kind: str | None) -> MarkovChain:
     values = matrix.values.T if kind == "transposed" else matrix.values
     if kind == "weights":
         return MarkovChain.from_weights(values, matrix.states)
-    entries = values.data if sparse.issparse(values) else values
-    try:
+    with suppress(ValueError):  # what is wrong is found again below, to be said in a file's terms
         return MarkovChain(values, matrix.states)
-    except ValueError:
-        if not (np.isfinite(entries) & (entries >= 0)).all() or is_stochastic(values):
-            raise
-    raise ValueError(_wrong_sum(matrix, values, kind == "transposed"))
-
-
-def _wrong_sum(matrix: Matrix, values: Any, transposed: bool) -> str:
-    """Which row is furthest from summing to 1, and the kind that would read the file."""
-    sums = values.sum(axis=1)
-    i = abs(sums - 1).argmax()
+    values, precision = square("the matrix", values)
+    sums = check_entries("the matrix", values, Labels(matrix.states, values.shape[0]).states)
+    i = wrong_rows(values, sums, precision)[0]
+    transposed = kind == "transposed"
     where = "column" if transposed else "row"
-    if matrix.states and i < len(matrix.states):
+    if matrix.states:
         where = f"the {where} of state {printable(matrix.states[i])}"
     else:
         where = f"{where} {i + 1} of {len(sums):,}"
     if matrix.lines is not None and not transposed:
         where += f" (line {matrix.lines[i]})"
-    if not is_stochastic(values.T):
+    if not is_stochastic(values.T, precision):
         remedy = "correct it, or for counts, percentages or weights pass kind 'weights'"
     elif transposed:
         remedy = "the rows sum to 1, so pass kind 'matrix'"
     else:
         remedy = "the columns sum to 1, so to read the transpose pass kind 'transposed'"
-    return f"{where} sums to {sums[i]:.10g}, not 1: {remedy}"
+    raise ValueError(f"{where} sums to {sums[i]:.10g}, not 1: {remedy}")

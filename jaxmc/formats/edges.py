@@ -56,8 +56,9 @@ def read_edges(table: Table, kind: str | None) -> MarkovChain:
             f"{arcs[[worst]].sum():.10g}, not 1: correct them, or to rescale them, {ASK}"
         )
     directed = _is_directed(arcs, header) if kind is None else kind == "arcs"
-    edges = np.array(states, dtype=object)[pairs.T]
-    return MarkovChain.from_graph(edges, weights, states=states, directed=directed)
+    if directed:
+        return MarkovChain.from_weights(arcs, states)
+    return MarkovChain.from_graph(np.array(states, dtype=object)[pairs.T], weights, states=states)
 
 
 def _is_directed(arcs: sparse.csr_array, header: list[str]) -> bool:

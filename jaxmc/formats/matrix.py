@@ -100,9 +100,9 @@ def _are_numeric_labels(
         return bool(short) and _same([corner, *top], side) and not _whole_chain(table)
     if _whole_chain(table):
         return False
-    if _inner_chain(table):
-        return True
     same = _same(top, side)
+    if (same and not weights) or _inner_chain(table):
+        return True
     if weights and same != table.block(range(table.width)).ravel()[1:].all():
         table.refuse(0, 0, "may be a 0 or the corner between labels: write 0 or a word in it")
     return same
@@ -132,9 +132,9 @@ def _same(top: list[str], side: list[str]) -> bool:
 
 
 def _is_chain(values: np.ndarray) -> bool:
-    if values.shape[0] != values.shape[1] or not values.size or not (values >= 0).all():
+    if values.shape[0] != values.shape[1] or not values.size:
         return False
-    return bool(np.isfinite(values).all()) and (is_stochastic(values) or is_stochastic(values.T))
+    return is_stochastic(values) or is_stochastic(values.T)
 
 
 def _whole_chain(table: Table) -> bool:

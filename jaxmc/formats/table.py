@@ -1,9 +1,6 @@
 """Splitting a text file into rows of cells, however it was saved or typed."""
 
-import csv
-import io
 import re
-from array import array
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -11,12 +8,10 @@ import numpy as np
 
 from jaxmc.formats.cells import is_text, number
 from jaxmc.formats.source import Location, read_text
-from jaxmc.host import memory
+from jaxmc.formats.splitting import COMMENT, find_separator, split
 from jaxmc.host.text import printable
 
-MAX_CELLS = 200_000_000
-_BYTES_PER_CELL = 100
-_COMMENT = "\0"  # stands in for a comment, since no text file holds it
+_NOISE = 1e-12  # on the diagonal, the chain forgives what 1 - (the rest) leaves below zero
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -45,7 +40,7 @@ class Table:
 
     def filled(self) -> "Table":
         """Without the blank rows."""
-        return self[self.ends > 0]
+        return self if self.ends.all() else self[self.ends > 0]
 
     def after(self, columns: int) -> "Table":
         """Without the first few columns."""
@@ -95,7 +90,10 @@ class Table:
     def floats(self, columns: Any) -> np.ndarray:
         """The cells of these columns as float64, with 0 for an empty one and NaN for text."""
         cells = self.block(columns)
-        return np.fromiter(map(number, cells.flat), float, cells.size).reshape(cells.shape)
+        try:
+            return cells.astype(float)
+        except ValueError:
+            return np.fromiter(map(number, cells.flat), float, cells.size).reshape(cells.shape)
 
     def numbers(self, columns: Any, *, signed: bool = False) -> np.ndarray:
         """The same, where each must be a number beyond doubt."""
@@ -107,11 +105,11 @@ class Table:
                 self.refuse(i, columns[j], problem)
 
         refuse_any(~np.isfinite(values), "is not a number such as 0.25, 1/4, 25% or 1200")
-        refuse_any((values < 0) & (not signed), "is negative")
+        refuse_any((values < -_NOISE) & (not signed), "is negative")
         for cell in set(cells[values == 0]):
             if re.match(r"[^eE/]*[1-9]", cell):
                 refuse_any(cells == cell, "is too small for double precision")
-        text = "\n".join(cells.flat)
+        text = "".join(cells.ravel().tolist())
         # 1,234 is a decimal only if another cell shows the mark to be a decimal one. So is
         # 1.234, where the file looks to be from a place that writes decimal commas.
         for mark in ",." if "," in text or self.separator == ";" else "":
@@ -131,12 +129,18 @@ def read_table(path: Location, *, wide: bool = True, spaces: bool = True) -> Tab
     """
     text = "\n" + read_text(path)
     text = re.sub(r"\n +(?=\n)", "\n", text)
-    text = re.sub(r'\n *(?:[#%]+(?: .*)?|"# .*"[,;\t]*)(?=\n)', "\n" + _COMMENT, text)
+    text = re.sub(r'\n *(?:[#%]+(?: .*)?|"# .*"[,;\t]*)(?=\n)', "\n" + COMMENT, text)
     if declared := re.match(r'\n"?sep=(.)"?[,;\t ]*(?=\n)', text, re.I):
         separator, text = declared[1], "\n" + text[declared.end() :]
     else:
-        separator = _separator(text[: 2**20], wide, spaces)
-    table = _split(text[1:], separator)
+        separator = find_separator(text[: 2**20], wide, spaces)
+    cells, starts, widths, lines = split(text[1:], separator)
+    # How many cells there are up to the last one so far that holds something.
+    reach = np.maximum.accumulate(np.r_[0, np.arange(1, len(cells) + 1) * cells.astype(bool)])
+    ends = (reach[starts + widths] - starts).clip(0)
+    table = Table(separator, cells, starts, widths, ends, lines)
+    if COMMENT in text:
+        table = table[(ends != 1) | (cells[starts] != np.array(COMMENT, object))]
     used = np.flatnonzero(table.ends)
     if not used.size:
         raise ValueError("the file holds no data")
@@ -164,45 +168,3 @@ def _is_title(table: Table) -> bool:
         return True
     below = table[1:1000].block(range(len(left) + 1))
     return is_text(cell) and not any(left) and cell not in below[:, -1] and not below[:, :-1].any()
-
-
-def _separator(sample: str, wide: bool, spaces: bool) -> str:
-    """The first of tab, semicolon, comma and space that is in at least half of the lines."""
-    sample = re.sub(r'"[^"]*"', "x", sample)
-    lines = [line.strip(" ") for line in sample.split("\n") if line.strip(" " + _COMMENT)][:200]
-    lines = [re.sub(r"([,;])\t", r"\1", line) for line in lines]
-    counts = {mark: sum(mark in line for line in lines) for mark in "\t;," + " " * spaces}
-    common = [mark for mark, count in counts.items() if 2 * count >= len(lines)]
-    if common[:1] == ["\t"] and any(re.fullmatch(r"[\d.]+ +[\d.]+\t[\d.]+", x) for x in lines):
-        return " "
-    return common[0] if common else max(counts, key=counts.__getitem__) if wide else ","
-
-
-def _split(text: str, separator: str) -> Table:
-    if separator == " ":
-        text = text.replace("\t", " ")
-    count = text.count("\n") + (len(text) // 16 if separator == " " else text.count(separator))
-    if count > MAX_CELLS:
-        raise ValueError(f"the file has over {MAX_CELLS:,} cells, which is the limit")
-    memory.require(count * _BYTES_PER_CELL + 5 * len(text), "reading the file", "use a smaller one")
-    # An open quotation mark swallows the rest of the file, and with it this last comment.
-    reader = csv.reader(io.StringIO(text + _COMMENT), delimiter=separator, skipinitialspace=True)
-    flat: list[str] = []
-    marks, last_lines = array("q", [0]), array("q", [0])
-    try:
-        for row in reader:
-            flat += row
-            marks.append(len(flat))
-            last_lines.append(reader.line_num)
-    except csv.Error:
-        line = last_lines[-1] + 1
-        raise ValueError(f"line {line}: a cell is too long, or its quote is never closed") from None
-    if flat[-1] != _COMMENT:
-        raise ValueError(f"line {last_lines[-2] + 1}: a quote is never closed")
-    cells = np.fromiter(map(str.strip, flat), object, len(flat))
-    starts, stops = np.asarray(marks[:-1]), np.asarray(marks[1:])
-    used = np.concatenate([[0], np.flatnonzero(cells) + 1])
-    ends = np.maximum(used[used.searchsorted(stops, "right") - 1] - starts, 0)
-    widths = ends if separator == " " else stops - starts
-    table = Table(separator, cells, starts, widths, ends, np.asarray(last_lines[:-1]) + 1)
-    return table[(ends != 1) | (cells[starts] != np.array(_COMMENT, object))]

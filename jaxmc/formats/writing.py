@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from jaxmc.finite.chain import MarkovChain
+from jaxmc.finite.matrices import dense
 from jaxmc.formats.cells import label_cell, labels
 from jaxmc.formats.edges import ARCS_HEADER
 from jaxmc.formats.source import Location, is_gzipped, naming, suffix
@@ -46,7 +47,7 @@ def _table(chain: MarkovChain, separator: str, as_arcs: bool) -> str:
         entries = zip(arcs.row.tolist(), arcs.col.tolist(), arcs.data.tolist(), strict=True)
         header, rows = ARCS_HEADER, ([names[i], names[j], repr(p)] for i, j, p in entries)
     else:
-        entries_of = zip(names, _dense(chain), strict=True)
+        entries_of = zip(names, dense(chain.matrix), strict=True)
         header, rows = ["", *names], ([name, *map(repr, p.tolist())] for name, p in entries_of)
     # The mark tells Excel that the text is UTF-8.
     mark = "" if all(map(str.isascii, names)) else "\ufeff"
@@ -86,7 +87,7 @@ def _arrays(chain: MarkovChain, form: str, large: bool) -> bytes:
     elif form == ".npy":
         if large:
             raise ValueError(".npy would make this sparse chain dense: use .npz, .mtx or .csv")
-        np.save(file, _dense(chain))
+        np.save(file, dense(chain.matrix))
     else:
         arrays: dict[str, Any] = {"matrix": matrix}
         if sparse.issparse(matrix):  # as scipy.sparse.save_npz does, which takes no labels
@@ -105,7 +106,3 @@ def _label_array(states: list[Any]) -> np.ndarray:
     if array.dtype.hasobject or len(set(array.tolist())) < len(states):
         raise ValueError("these labels can't be stored as distinct numbers or text: rename them")
     return array
-
-
-def _dense(chain: MarkovChain) -> np.ndarray:
-    return chain.matrix.toarray() if sparse.issparse(chain.matrix) else chain.matrix

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxmc.formats import read_chain, source, table
+from jaxmc.formats import read_chain, source, splitting
 
 P = [[0.5, 0.25, 0.25], [0.5, 0, 0.5], [0, 0.125, 0.875]]
 CLEAN = ",a,b,c\na,0.5,0.25,0.25\nb,0.5,0,0.5\nc,0,0.125,0.875\n"
@@ -147,7 +147,7 @@ def test_gzip(saved):
 
 
 def test_limits(saved, monkeypatch):
-    monkeypatch.setattr(table, "MAX_CELLS", 8)
+    monkeypatch.setattr(splitting, "MAX_CELLS", 8)
     with pytest.raises(ValueError, match="over 8 cells"):
         read_chain(saved(BARE))
     monkeypatch.setattr(source, "MAX_BYTES", 1000)
