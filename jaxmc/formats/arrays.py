@@ -4,9 +4,10 @@ import io
 import os
 import re
 import tokenize
+import warnings
 import zipfile
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from scipy import sparse
@@ -21,18 +22,10 @@ _DAMAGED_SPARSE = (KeyError, TypeError, AttributeError, NotImplementedError)
 
 def read_numpy(path: Location) -> Matrix:
     """An .npy or .npz file. Nothing in it is unpickled."""
-    with open(path, "rb") as file:
-        if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
-            raise ValueError("this is not a file that numpy.save or numpy.savez wrote")
     check_size(os.path.getsize(path))
     try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            arrays = {"matrix": np.array(loaded)}
-        else:
-            with loaded:
-                check_size(sum(member.file_size for member in loaded.zip.infolist()))
-                arrays = _unpack(path, loaded)
+        with open(path, "rb") as file:
+            arrays = _load(file, path)
     except (*_DAMAGED, *_DAMAGED_SPARSE) as error:
         raise ValueError(f"the file doesn't hold plain arrays that can be read ({error})") from None
     states = arrays.pop("states", None)
@@ -44,7 +37,15 @@ def read_numpy(path: Location) -> Matrix:
     return _checked(values, None if states is None else states.tolist())
 
 
-def _unpack(path: Location, archive: Any) -> dict[str, Any]:
+def _load(file: BinaryIO, path: Location) -> dict[str, Any]:
+    start = file.read(6)
+    if start == b"\x93NUMPY":  # mapped, so that a header can't claim more than the file holds
+        return {"matrix": np.array(np.load(path, mmap_mode="r", allow_pickle=False))}
+    if not start.startswith(b"PK\x03\x04"):
+        raise ValueError("neither numpy.save nor numpy.savez wrote it")
+    file.seek(0)
+    archive = np.load(file, allow_pickle=False)
+    check_size(sum(member.file_size for member in archive.zip.infolist()))
     if "format" not in archive:
         return {name: np.asarray(archive[name]) for name in archive}
     matrix = sparse.load_npz(path)
@@ -77,7 +78,9 @@ def read_market(path: Location) -> Matrix:
                 f"the header declares {rows:,} rows, {columns:,} columns and {entries:,} entries: "
                 "the matrix must be square, and complete"
             )
-        return _checked(mmread(io.BytesIO(content)), None)
+        # SciPy announces a change from matrices to arrays, and either will do.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            return _checked(mmread(io.BytesIO(content)), None)
     except OverflowError as error:
         raise ValueError(str(error)) from None
 

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})([.,][0-9]+)?([eE][-+]?[0-9]{1,3})?")
+_PLAIN_NUMBER = re.compile(
+    r"(?![1-9][0-9]{0,2}(,[0-9]{3}|\.000)$)"  # 1,000 and 1.000 need not be 1
+    r"-?(0|[1-9][0-9]{0,38})([.,][0-9]+)?([eE][-+]?[0-2]?[0-9]{1,2})?"
+)
 _WHOLE = re.compile(r"(-?[0-9]+)([.,]0+)?")
 # A spreadsheet may take for a formula, number or date whatever doesn't start with a letter,
 # and also truth values and names such as SEPT2 or Dec-1.

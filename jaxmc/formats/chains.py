@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from jaxmc.finite.chain import MarkovChain
 from jaxmc.finite.labels import Labels
 from jaxmc.finite.matrices import check_entries, is_stochastic, square
@@ -32,7 +34,7 @@ def read_chain(path: Location, *, kind: str | None = None) -> MarkovChain:
     if kind is not None and kind not in KINDS:
         raise ValueError(f"kind must be one of {listing(KINDS)}; got {kind!r}")
     graph = kind in ("edges", "arcs")
-    with naming(path):
+    with naming(path), np.errstate(over="ignore"):  # the chain refuses sums that overflow
         if reader := _READERS.get(suffix(path)):
             if graph:
                 raise ValueError("this format holds a matrix: for a graph's, pass kind 'weights'")

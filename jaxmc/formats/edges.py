@@ -21,8 +21,7 @@ _WEIGHTS = _PROBABILITIES | {"weight", "weights", "w", "count", "n", "freq", "fr
 
 def is_edge_list(table: Table) -> bool:
     """Whether the header or the shape says so, and the table can't be a matrix."""
-    top, first = table.row(0), table[1:1000].column(0)
-    if top[0] and _named_ends(top) and not set(top) & set(first):
+    if table.row(0)[0] and _is_named(table):
         return True
     if table.width not in (2, 3) or len(table) < 2:
         return False
@@ -33,6 +32,9 @@ def is_edge_list(table: Table) -> bool:
 
 def read_edges(table: Table, kind: str | None) -> MarkovChain:
     """The walk on the graph in a table without blank rows."""
+    if len(table) > 1 and _is_named(table[1:]) and _is_new_text(table):
+        table = table[1:]  # a title, or names for groups of columns
+    _refuse_sizes(table)
     header = table.row(0) if _has_header(table) else []
     body = table[int(bool(header)) :]
     if not len(body):
@@ -84,17 +86,35 @@ def _named_ends(header: list[str]) -> tuple[int, int] | None:
     return None if source is None or target is None else (source, target)
 
 
-def _has_header(table: Table) -> bool:
+def _is_named(table: Table) -> bool:
+    """Whether the first row names the two ends, with words that aren't states."""
+    return bool(_named_ends(table.row(0))) and _is_new_text(table[:1000])
+
+
+def _is_new_text(table: Table) -> bool:
+    """Whether the first row holds only text, none of which is a vertex further down."""
     top = table.row(0)
-    ends = _named_ends(top)
-    if not all(is_text(cell) for cell in top if cell):
+    cells = set(filter(None, top))
+    ends = table[1:].block(list(_named_ends(top) or (0, 1)))
+    return all(map(is_text, cells)) and cells.isdisjoint(ends.flat)
+
+
+def _refuse_sizes(table: Table) -> None:
+    top = table.row(0)
+    if top[1:] == [str(len(table) - 1)] and top[0] == str(len(set(table[1:].block([0, 1]).flat))):
+        raise ValueError(
+            f"line {table.lines[0]} may be an edge, or the numbers of vertices and edges: move it "
+            "down if it is an edge, and else delete it"
+        )
+
+
+def _has_header(table: Table) -> bool:
+    if not _is_new_text(table):
         return False
-    below = set(table[1:].block(list(ends or (0, 1))).flat)
-    if below & set(top):
-        return False
-    if ends or len(top) > 2 or (below and not any(map(is_text, below))):
+    top, below = table.row(0), table[1:].block([0, 1]).ravel()
+    if _named_ends(top) or len(top) > 2 or (below.size and not any(map(is_text, below))):
         return True
-    if below:
+    if below.size:
         raise ValueError(
             f"line {table.lines[0]} ({listing(top)}) may be a header or an edge apart from the "
             "rest: start the file with the header from, to"
@@ -106,7 +126,7 @@ def _columns(body: Table, header: list[str]) -> tuple[int, int, int | None]:
     """The columns of the two ends, and of the weight if there is one."""
     width = len(header) or int(body.ends[0])
     body.refuse_beyond(width)
-    named = [j for j in range(width) if not header or header[j]]  # a row index has no name
+    named = [j for j in range(width) if j or not header or header[0]]  # a row index has no name
     ends = _named_ends(header) or (*named, 0, 1)[:2]
     others = [j for j in named if j not in ends]
     weights = [j for j in others if header and keyword(header[j]) in _WEIGHTS] or others

@@ -31,6 +31,9 @@ def split_header(
     if numbered and table.separator != "," and body.width == len(found) + 1:
         found.insert(0, "")  # R gives the column of row numbers no cell in the header
     body.refuse_beyond(len(found))
+    last = body.row(-1) if len(body) else []
+    if last[1:] and keyword(last[0]) in ("total", "totals") and body.column(0).count(last[0]) == 1:
+        body = body[:-1]
     return found, body
 
 
@@ -69,7 +72,9 @@ def _has_header(table: Table, rows: bool, has_id: bool) -> bool:
     """Names differ from one another and from what lies below them; states recur."""
     top, body = table.row(0), table[1:]
     cells = list(filter(None, top))
-    if not len(body) or len(set(cells)) < len(cells):
+    if not len(body):
+        return bool(top[0]) and is_id(top[0])
+    if len(set(cells)) < len(cells):
         return False
     later = set(table.cells[body.starts[0] :])
     fresh = later.isdisjoint(cells)

@@ -83,7 +83,7 @@ def _labelled(table: Table, weights: bool) -> tuple[bool, bool]:
     if height != width:
         return height > 1 and (top_text or not corner), side_text or not corner
     if is_text(corner) or (top_text and side_text):
-        both = height > 1 and (top_text or side_text or _same(top, side) or _inner_chain(table))
+        both = top_text or side_text or (height > 2 and (_same(top, side) or _inner_chain(table)))
         return both, both
     if not corner and (top_text or side_text):
         return True, True
@@ -103,7 +103,8 @@ def _are_numeric_labels(
     same = _same(top, side)
     if (same and not weights) or _inner_chain(table):
         return True
-    if weights and same != table.block(range(table.width)).ravel()[1:].all():
+    gaps = not table.block(range(table.width)).ravel()[1:].all()
+    if weights and (same == gaps or (same and len(top) == 1)):
         table.refuse(0, 0, "may be a 0 or the corner between labels: write 0 or a word in it")
     return same
 

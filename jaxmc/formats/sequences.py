@@ -11,6 +11,7 @@ from jaxmc.formats.headers import Column, described, find, is_id, is_numbered, s
 from jaxmc.formats.missing import MISSING, missing_marks, refuse_blank
 from jaxmc.formats.source import Location, naming, suffix
 from jaxmc.formats.table import Table, read_table, without_title
+from jaxmc.formats.times import read_times
 from jaxmc.host.text import listing
 
 
@@ -32,7 +33,7 @@ def read_sequences(
         path: The file. It is UTF-8, and may be gzipped.
         column: The column of states. With `rows`, the first one, or a range such as "t1:t9".
         id: The column that says whose history a row belongs to.
-        time: The column of numbers or ISO dates to sort each history by. Neighbours in that
+        time: The column of numbers or dates to sort each history by. Neighbours in that
             order are one step apart, whatever time lies between them.
         rows: Whether each row is one history.
         header: Whether the first row names the columns. With None the file must make it plain.
@@ -52,8 +53,10 @@ def read_sequences(
         table = without_title(
             read_table(path, wide=wide, spaces=wide or suffix(path) not in (".csv", ".tsv"))
         )
-        span = str(column).split(":") if rows and column not in table.row(0) else [column]
-        wanted = [name for name in (*(span if column else ()), id, time) if name is not None]
+        span: list[Column] = [] if column is None else [column]
+        if rows and isinstance(column, str) and column not in table.row(0):
+            span = [*column.split(":")]
+        wanted = [name for name in (*span, id, time) if name is not None]
         names, body = split_header(table, wanted, rows, header)
         if not body.width:
             raise ValueError("the file has a header and no observations")
@@ -62,7 +65,7 @@ def read_sequences(
             rows |= (len(body) == 1 and not names) or _looks_wide(names)
         who = None if id is None else find("id", id, names, width)
         if rows:
-            bounds = [find("column", name, names, width) for name in span] if column else []
+            bounds = [find("column", name, names, width) for name in span]
             cells, cuts = _by_row(body.filled(), names, who, bounds)
         else:
             what = _state_column(column, names, width, [id, time])
@@ -140,7 +143,7 @@ def _by_column(
     if when is None:
         order = owners.argsort(kind="stable")
     else:
-        times = _times(body, when)
+        times = read_times(body, when)
         order = np.lexsort((times, owners))
         if (tied := (np.diff(times[order]) == 0) & (np.diff(owners[order]) == 0)).any():
             earlier, later = order[tied.argmax() :][:2]
@@ -169,18 +172,6 @@ def _with_gaps(body: Table, what: int, missing: set[str] | None) -> Table:
     if missing is None and not blank[1::2].all():
         refuse_blank(body.lines[blank.argmax()], body.column(what))
     return body[~blank]
-
-
-def _times(body: Table, when: int) -> np.ndarray:
-    cells = body.names(when, "a time")
-    if not is_text(cells[0]) and "/" not in cells[0]:
-        return body.numbers([when], signed=True)[:, 0]
-    import pandas as pd
-
-    dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
-    if dates.hasnans:
-        body.refuse(dates.isna().argmax(), when, "is not a number or a date such as 2024-01-31")
-    return np.asarray(dates.asi8)
 
 
 def _states(cells: list[str], missing: set[str] | None) -> np.ndarray:

@@ -129,7 +129,7 @@ def read_table(path: Location, *, wide: bool = True, spaces: bool = True) -> Tab
     """
     text = "\n" + read_text(path)
     text = re.sub(r"\n +(?=\n)", "\n", text)
-    text = re.sub(r'\n *(?:[#%]+(?: .*)?|"# .*"[,;\t]*)(?=\n)', "\n" + COMMENT, text)
+    text = re.sub(r'\n *(?:[#%]+(?: .*)?|"# .*"[,;\t]*|```.*)(?=\n)', "\n" + COMMENT, text)
     if declared := re.match(r'\n"?sep=(.)"?[,;\t ]*(?=\n)', text, re.I):
         separator, text = declared[1], "\n" + text[declared.end() :]
     else:

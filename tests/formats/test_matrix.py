@@ -111,6 +111,8 @@ def test_entries(saved, text, kind, matrix):
         (",a,b\na,0.5x,0.5\nb,1,0", None, "line 2, cell 2: '0.5x' is not a number"),
         ("s,a,b\na,0.5x,0.5\nb,1,0", None, "line 2, cell 2: '0.5x' is not a number"),
         ("0.5,0.5\n1x,0", None, "line 2, cell 1: '1x'"),
+        ("1x,0\n0,1", None, "line 1, cell 1: '1x'"),
+        (",1\n1,5", "weights", "may be a 0 or the corner"),
         ("1,0\n0,nan", None, "line 2, cell 2: 'nan'"),
         ("1,0\n1/0,0", None, "'1/0' is not a number"),
         ("1.5,-0.5\n0,1", None, "line 1, cell 2: '-0.5' is negative"),
