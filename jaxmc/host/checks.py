@@ -63,6 +63,11 @@ def numbers(name: str, value: Any, *, scalar: bool = False) -> Any:
     return array
 
 
+def check_scan(scan: Any) -> None:
+    if scan not in (scans := ("systematic", "random", "forward-backward")):
+        raise ValueError(f"scan must be one of {', '.join(map(repr, scans))}; got {scan!r}")
+
+
 def edge_list(edges: Any, count: int | None, noun: str, most: int) -> tuple[np.ndarray, int]:
     """Pairs of vertices, numbered from 0, and how many vertices there are."""
     if is_traced(edges):

@@ -16,7 +16,7 @@ from jaxmc.core.parameters import parameter
 from jaxmc.core.trees import pytree
 from jaxmc.ising import observables
 from jaxmc.ising.graphs import gauge
-from jaxmc.ising.model import Model, not_spins
+from jaxmc.ising.model import Model, check_model, not_spins
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.sweep import sweep
 from jaxmc.ising.thresholds import Thresholds, thresholds
@@ -33,10 +33,7 @@ def heat_bath(model: Model, beta: Any) -> "HeatBath":
     >>> heat_bath(ising.lattice((32, 32)), beta=0.4)
     Heat bath at beta = 0.4 on the Ising model: 32x32 torus, J = 1, h = 0
     """
-    if not isinstance(model, Model):
-        raise TypeError(
-            f"model must come from ising.lattice or ising.graph; got {type(model).__name__}"
-        )
+    check_model(model)
     return HeatBath(model, parameter("beta", beta, least=0))
 
 

@@ -75,6 +75,13 @@ class Model:
         return f"Ising model: {self.name}, J = {prefix}{self.coupling:g}, h = {self.field:g}"
 
 
+def check_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"model must come from ising.lattice or ising.graph; got {type(model).__name__}"
+        )
+
+
 def not_spins(values: Any) -> Any:
     """Elementwise, for NumPy or JAX arrays: whether a value is anything but +1 and -1."""
     return (abs(values) != 1) | (values.imag != 0)

@@ -8,13 +8,12 @@ import jax.numpy as jnp
 
 from jaxmc.core.functions import function_of
 from jaxmc.core.kernel import Kernel
+from jaxmc.host.checks import check_scan
 from jaxmc.kernels.blocks import Block
 from jaxmc.kernels.combinators import Cycle, Mixture
 from jaxmc.kernels.conditionals import Redraw
 from jaxmc.kernels.discrete import derived
 from jaxmc.kernels.target import OnTarget
-
-SCANS = ("systematic", "random", "forward-backward")
 
 
 def gibbs(
@@ -43,8 +42,7 @@ def gibbs(
     >>> print(f"{run.mean['xy']:.1f}")
     0.6
     """
-    if scan not in SCANS:
-        raise ValueError(f"scan must be one of {', '.join(map(repr, SCANS))}; got {scan!r}")
+    check_scan(scan)
     if callable(conditionals):
         if values is None:
             raise ValueError("to derive conditionals from a log-density, gibbs needs values")

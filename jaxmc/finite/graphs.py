@@ -1,0 +1,52 @@
+"""Searches in the graph of a sparse matrix, from many states at once."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from jaxmc.finite.matrices import Matrix
+
+
+def search(graph: Matrix, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The states reached, breadth first, and each state's parent: itself, if it has none."""
+    count = graph.shape[0]
+    targets = np.concatenate([graph.indices, roots], dtype=np.int32)
+    ends = np.append(graph.indptr, len(targets)).astype(np.int32)
+    rooted = sparse.csr_array((np.ones(len(targets)), targets, ends), (count + 1, count + 1))
+    order, parent = csgraph.breadth_first_order(rooted, count)
+    parent = parent[:-1]
+    return order[1:], np.where((parent < 0) | (parent == count), np.arange(count), parent)
+
+
+def depths(parent: np.ndarray) -> np.ndarray:
+    """Each state's distance from its root. Every round doubles how far the pointers reach."""
+    depth = (parent != np.arange(len(parent))).astype(np.int32)
+    while (further := depth[parent]).any():
+        depth, parent = depth + further, parent[parent]
+    return depth
+
+
+def reached(graph: Matrix, roots: np.ndarray) -> np.ndarray:
+    """Flags for the states that the flagged roots lead to, the roots included."""
+    flags = np.zeros(len(roots), bool)
+    flags[search(graph, np.flatnonzero(roots))[0]] = True
+    return flags
+
+
+def leading_to(graph: Matrix, targets: np.ndarray, stops: np.ndarray | None = None) -> np.ndarray:
+    """Flags for the states that lead to a target without moving on from one of the stops."""
+    backward = graph.T.tocsr()
+    if stops is not None:
+        backward.data[stops[backward.indices]] = 0
+        backward.eliminate_zeros()
+    return reached(backward, targets)
+
+
+def greatest(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each group that occurs, in rising order, the index of its first greatest value."""
+    best = np.full(groups.max() + 1, -np.inf)
+    np.maximum.at(best, groups, values.astype(float))
+    winners = np.flatnonzero(values == best[groups])[::-1]
+    index = np.full(len(best), -1)
+    index[groups[winners]] = winners
+    return index[index >= 0]

@@ -1,0 +1,197 @@
+"""Where the chain gets to, how soon, and how often."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from jaxmc.finite.equilibrium import Equilibrium
+from jaxmc.finite.graphs import greatest, leading_to, reached
+from jaxmc.finite.matrices import Unanswerable, block, dense, require_dense
+from jaxmc.finite.solvers import Visits, in_range, inverse
+from jaxmc.host import memory
+
+
+class Hitting(Equilibrium):
+    """The part of `MarkovChain` that is about first visits and returns.
+
+    A target is one state, a collection of states, or a flag for each state. Results have an entry
+    for each start.
+    """
+
+    def hitting_probabilities(self, target: Any, avoid: Any = ()) -> np.ndarray:
+        """The probability of ever being in `target`, before being in `avoid`. Time 0 counts."""
+        goal, stops = self._target(target), self._labels.mask(avoid)
+        if np.any(both := goal & stops):
+            raise ValueError(f"state {self.states[both.argmax()]!r} is on both sides")
+        hopeful = leading_to(self._graph, goal, stops)
+        doubtful = leading_to(self._graph, ~hopeful, goal)
+        result, open_ = hopeful.astype(float), hopeful & doubtful
+        direct = (self._working @ (hopeful & ~doubtful))[open_]
+        result[open_] = Visits.within(self._working, open_).right(direct)
+        return np.minimum(result, 1)
+
+    def hitting_times(self, target: Any) -> np.ndarray:
+        """The mean number of steps to `target`: 0 in it, and inf where it may never be reached."""
+        goal = self._target(target)
+        doubtful = leading_to(self._graph, ~leading_to(self._graph, goal), goal)
+        result, open_ = np.where(doubtful, np.inf, 0), ~doubtful & ~goal
+        result[open_] = Visits.within(self._working, open_).right(np.ones(open_.sum()))
+        return result
+
+    def passage_times(self) -> np.ndarray:
+        """The matrix of mean hitting times from i to j, with 0 on the diagonal."""
+        self._require_irreducible("the matrix of passage times")
+        require_dense(len(self), "the matrix of passage times", "use hitting_times(target)")
+        with np.errstate(all="ignore"):
+            return in_range(_passages(dense(self._matrix)[None], np.ones((1, len(self))))[0])
+
+    def mean_return_times(self) -> np.ndarray:
+        """1 / pi_i in each closed class, and inf for transient states."""
+        with np.errstate(divide="ignore", over="ignore"):
+            return 1 / self._pi
+
+    def return_probabilities(self, states: Any = None) -> np.ndarray:
+        """The probability of coming back after one or more steps: for some states, or for all."""
+        wanted = np.arange(len(self)) if states is None else self._labels.indices(states)
+        result = np.where(self._recurrent, 1, self._matrix.diagonal())
+        shared = ~self._closed & (np.bincount(self._class_of) > 1)
+        for number in np.unique(self._class_of[wanted[shared[self._class_of[wanted]]]]):
+            members = self._members[number]
+            if len(asked := wanted[self._class_of[wanted] == number]) * 100 < len(members):
+                for i in asked:
+                    back = self.hitting_probabilities(np.arange(len(self)) == i)
+                    result[i] = (self._working[[i]] @ back)[0]
+                continue
+            instead = "pass return_probabilities a few states"
+            visits = self._visit_matrix(self._class_of == number, "a class's returns", instead)
+            back = dense(block(self._working, members)) * visits.T
+            result[members] = back.sum(axis=1) / visits.diagonal()
+        return result[wanted]
+
+    def expected_visits(self, start: Any) -> np.ndarray:
+        """The mean number of visits to each state, time 0 included: inf if it is recurrent."""
+        law = self._labels.law(start)
+        result = np.where(reached(self._graph, law > 0), np.inf, 0)
+        result[~self._recurrent] = self._transit.left(law[~self._recurrent])
+        return result
+
+    def absorption_probabilities(self) -> np.ndarray:
+        """The probability of ending in each of `closed_classes`, shaped (start, class)."""
+        count, states = int(self._closed.sum()), np.flatnonzero(self._recurrent)
+        needed = 64 * count * len(self)
+        memory.require(needed, "absorption from every start", "use limit(start) for one")
+        ends = sparse.csr_array((np.ones(len(states)), (states, self._ranks)), (len(self), count))
+        result = ends.toarray()
+        if count == 1:
+            return np.ones_like(result)
+        direct = dense(self._working @ ends)[~self._recurrent]
+        result[~self._recurrent] = self._transit.right(direct)
+        return result / result.sum(axis=1, keepdims=True)
+
+    def absorption_times(self) -> np.ndarray:
+        """The mean number of steps until the chain is in a closed class."""
+        result = np.zeros(len(self))
+        result[~self._recurrent] = self._transit.right(np.ones(np.sum(~self._recurrent)))
+        return result
+
+    def limit(self, start: Any, *, averaged: bool = False) -> np.ndarray:
+        """The limit of the law from `start`. That of the averaged law exists even with a period."""
+        law = self._labels.law(start)
+        if not averaged and self.period > 1:
+            self._refuse_cycling(law)
+        if self._closed.sum() == 1:
+            return self._pi.copy()
+        visits = np.zeros(len(self))
+        visits[~self._recurrent] = self._transit.left(law[~self._recurrent])
+        limit = np.bincount(self._class_of, law + visits @ self._working)[self._class_of] * self._pi
+        return limit / limit.sum()
+
+    def committor(self, source: Any, target: Any, *, backward: bool = False) -> np.ndarray:
+        """The probability of reaching `target` before `source`.
+
+        With `backward`, that the stationary chain was in `source` more recently than in `target`.
+        """
+        if not backward:
+            return self.hitting_probabilities(target, avoid=self._target(source))
+        return Hitting(self._reversal(), self._labels).committor(target, source)
+
+    def fundamental_matrix(self) -> np.ndarray:
+        """With transient states, N = (I - Q)^-1: the visits among `transient_states`.
+
+        With none, Z = (I - P + Pi)^-1, where each row of Pi is its class's stationary law.
+        """
+        what, instead = "the fundamental matrix", "use expected_visits or hitting_times"
+        if not self._recurrent.all():
+            return self._visit_matrix(~self._recurrent, what, instead)
+        visits = self._anchored_visits(what, instead)
+        limits = (self._class_of[:, None] == self._class_of) * self._pi
+        visits -= limits @ visits
+        return visits - visits.sum(axis=1, keepdims=True) * limits + limits
+
+    def kemeny_constant(self) -> float:
+        """The mean time to reach a state drawn from pi, which is the same from every start.
+
+        Reaching the start itself takes no time. Where that counts as a return, add 1.
+        """
+        self._require_irreducible("Kemeny's constant")
+        visits = self._anchored_visits("Kemeny's constant", "simulate hitting times instead")
+        return float(np.trace(visits) - self._pi @ visits.sum(axis=1))
+
+    @cached_property
+    def _transit(self) -> Visits:
+        return Visits.within(self._working, ~self._recurrent)
+
+    def _target(self, target: Any) -> np.ndarray:
+        if not (goal := self._labels.mask(target)).any():
+            raise ValueError("the set of states to reach is empty")
+        return goal
+
+    def _visit_matrix(self, inside: np.ndarray, what: str, instead: str) -> np.ndarray:
+        require_dense(int(inside.sum()), what, instead)
+        return Visits.within(self._working, inside).matrix()
+
+    def _anchored_visits(self, what: str, instead: str) -> np.ndarray:
+        """The visits before the commonest state of each class, which loses the fewest digits."""
+        require_dense(len(self), what, instead)
+        others = np.ones(len(self), bool)
+        others[greatest(self._class_of, self._pi)] = False
+        visits = np.zeros((len(self), len(self)))
+        visits[np.ix_(others, others)] = self._visit_matrix(others, what, instead)
+        return visits
+
+    def _refuse_cycling(self, law: np.ndarray) -> None:
+        periods, phases = self._cycles
+        periods = np.where(self._closed, periods, 1)
+        slots = (periods.cumsum() - periods)[self._class_of] + phases * self._recurrent
+        masses, totals = np.bincount(slots, law)[slots], np.bincount(self._class_of, law)
+        uneven = abs(masses - (totals / periods)[self._class_of]) > 1e-12 * masses
+        fed = reached(self._graph, (law > 0) & ~self._recurrent)
+        if np.any(cycling := (periods[self._class_of] > 1) & (uneven | fed)):
+            i = cycling.argmax()
+            raise Unanswerable(
+                f"the law need not settle, since the class of state {self.states[i]!r} has period "
+                f"{periods[self._class_of[i]]:,}: pass averaged=True for the long-run shares"
+            )
+
+
+def _passages(moves: np.ndarray, durations: np.ndarray) -> np.ndarray:
+    """All hitting times of a batch of chains in which a step from each state has a mean duration.
+
+    Watched only in one half of its states, such a chain is another. Both halves go in one batch.
+    """
+    count, size = durations.shape
+    if size == 1:
+        return np.zeros((count, 1, 1))
+    half = -(-size // 2)
+    seen, hidden = slice(half), slice(half, size)
+    moves = np.concatenate([moves, moves[:, ::-1, ::-1]])
+    durations = np.concatenate([durations, durations[:, ::-1]])[..., None]
+    away, back = moves[:, seen, hidden], moves[:, hidden, seen]
+    visits = inverse(moves[:, hidden, hidden], back.sum(axis=-1))
+    returns, delays = visits @ back, visits @ durations[:, hidden]
+    longer = durations[:, seen] + away @ delays
+    among = _passages(moves[:, seen, seen] + away @ returns, longer[..., 0])
+    columns = np.concatenate([among, delays + returns @ among], axis=1)
+    return np.concatenate([columns[:count, :, : size - half], columns[count:, ::-1, ::-1]], axis=2)

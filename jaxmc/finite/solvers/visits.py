@@ -1,0 +1,115 @@
+"""Choosing a solver, and checking what it returns."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from jaxmc.finite.matrices import Matrix, Unanswerable, block, dense, row_sums, without_diagonal
+from jaxmc.finite.solvers.dissection import dissect
+from jaxmc.finite.solvers.elimination import Stage, dense_stages, inverse, substitute
+from jaxmc.finite.solvers.fronts import front_stages, thin_out, with_exit
+from jaxmc.finite.solvers.iteration import MOST_WELLS, Iteration, Stalled
+
+_Solver: TypeAlias = Callable[[np.ndarray, bool], np.ndarray]
+
+_QUICK, _BEARABLE = 3e10, 2e12  # multiplications in a sparse elimination
+_RESIDUAL = 1e-8
+_LARGEST = 1e290
+_INSTEAD = "jaxmc.sample(key, chain.kernel(), start) estimates it by simulation"
+
+
+class OutOfRange(Unanswerable):
+    def __init__(self) -> None:
+        super().__init__(
+            "the chain stays in some set of states for more than about 1e290 steps, which is "
+            "beyond the range of float64"
+        )
+
+
+def in_range(visits: np.ndarray) -> np.ndarray:
+    if not visits.max() < _LARGEST:
+        raise OutOfRange
+    return visits
+
+
+class Visits:
+    """The matrix N, as an operator on vectors or columns that have no negative entry."""
+
+    def __init__(self, moves: Matrix, exits: np.ndarray) -> None:
+        self.moves, self.exits = moves, exits
+
+    @classmethod
+    def within(cls, matrix: Matrix, inside: np.ndarray) -> Self:
+        """For the flagged states, from each of which the chain can get out."""
+        moves = without_diagonal(block(matrix, np.flatnonzero(inside)))
+        return cls(moves, (matrix @ ~inside)[inside])
+
+    def right(self, columns: np.ndarray) -> np.ndarray:
+        """N b: from each start, the expected sum of b along the path."""
+        return self._solve(columns, False)
+
+    def left(self, columns: np.ndarray) -> np.ndarray:
+        """b N: the expected visits to each state, from starts with weights b."""
+        return self._solve(columns, True)
+
+    def matrix(self) -> np.ndarray:
+        if not len(self.exits):
+            return np.zeros((0, 0))
+        with np.errstate(all="ignore"):
+            return in_range(inverse(dense(self.moves), self.exits))
+
+    def is_direct(self) -> bool:
+        """Whether elimination is quick enough to be the first choice."""
+        return self._direct is not None
+
+    def _solve(self, given: np.ndarray, transposed: bool) -> np.ndarray:
+        if not given.size:
+            return given.copy()
+        columns = given.reshape(len(given), -1)
+        with np.errstate(all="ignore"):
+            x = in_range((self._direct or self._iterate)(columns, transposed))
+        arriving = columns + (self.moves.T if transposed else self.moves) @ x
+        leaving = (row_sums(self.moves) + self.exits)[:, None] * x
+        if np.any(abs(arriving - leaving) > _RESIDUAL * leaving + max(x.max(), 1) / _LARGEST):
+            raise Unanswerable(
+                "the solution failed its check against the matrix, as can happen when its "
+                f"entries span more than the range of float64: {_INSTEAD}"
+            )
+        return x.reshape(given.shape)
+
+    @cached_property
+    def _direct(self) -> _Solver | None:
+        with np.errstate(all="ignore"):
+            if sparse.issparse(self.moves):
+                return self._elimination(_QUICK)
+            return partial(substitute, dense_stages(self.moves, self.exits))
+
+    @cached_property
+    def _iteration(self) -> Iteration:
+        return Iteration(self.moves, self.exits)
+
+    def _iterate(self, columns: np.ndarray, transposed: bool) -> np.ndarray:
+        with suppress(Stalled):
+            return self._iteration.solve(columns, transposed)
+        self._direct = self._elimination(_BEARABLE)
+        if self._direct is None:
+            raise Unanswerable(
+                f"eliminating these {len(self.exits):,} states takes more than {_BEARABLE:g} "
+                "multiplications, and iteration could not be shown to be accurate (the chain is "
+                f"too slow, or has more than {MOST_WELLS} wells): {_INSTEAD}"
+            )
+        return self._direct(columns, transposed)
+
+    def _elimination(self, most: float) -> _Solver | None:
+        stages, moves, states = thin_out(with_exit(self.moves, self.exits))
+        levels = dissect((moves + moves.T)[:-1, :-1].tocsr(), most)
+        if levels is None:
+            return None
+        names = np.r_[states, len(self.exits)]
+        for pivots, border, *blocks in front_stages(moves, levels):
+            stages.append(Stage(names[pivots], names[border], *blocks))
+        return partial(substitute, stages)
