@@ -83,9 +83,9 @@ def test_labels_keep_their_types_and_their_declared_order():
     assert result.counts.tolist() == [[0, 0, 1], [0, 0, 0], [1, 0, 0]]
 
 
-@pytest.mark.parametrize("n", [3, 127, 128, 3000])
+@pytest.mark.parametrize("n", [3, 20, 127, 128, 3000])
 def test_counts_match_a_plain_count(rng, n):
-    data = rng.integers(-1, n, (2, 40_000))
+    data = rng.integers(-1, n, (2, 70_001))
     result = fit(np.ma.masked_less(data, 0), states=range(n))
     plain = Counter(pair for path in data.tolist() for pair in itertools.pairwise(path))
     plain = {pair: count for pair, count in plain.items() if -1 not in pair}
@@ -93,6 +93,23 @@ def test_counts_match_a_plain_count(rng, n):
     visits = np.bincount([i for i, _ in plain], list(plain.values()))
     expected = sum(count * math.log(count / visits[i]) for (i, _), count in plain.items())
     assert result.log_likelihood == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [
+        (range(-128, 128), np.int8),
+        (range(250, 256), np.uint8),
+        (range(120, 135), ">i4"),
+        (range(2**64 - 3, 2**64), np.uint64),
+        ([-1, 0, 2], np.int64),
+        ([-(2**63), 2**63 - 1], np.int64),
+    ],
+)
+def test_integer_labels_of_any_width_come_back_unchanged(labels, dtype):
+    result = fit(np.array([*labels, labels[0]], dtype))
+    assert result.states == tuple(labels)
+    assert (result.counts == np.roll(np.eye(len(labels)), 1, axis=1)).all()
 
 
 def test_a_state_that_is_never_left_has_an_unknown_row():

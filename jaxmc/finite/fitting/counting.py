@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-_CHUNK = 2**16  # keys are made and used while they are in the cache
+CHUNK = 2**17  # keys are made and used while they are in the cache
 _SMALL_TABLE = 2**16
+_MOST_STRIDE = 4
 
 
 def tally(codes: np.ndarray, n: int, length: int) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
@@ -15,27 +16,44 @@ def tally(codes: np.ndarray, n: int, length: int) -> tuple[tuple[np.ndarray, ...
     >>> source.tolist(), target.tolist(), count.tolist()
     ([0, 1], [1, 1], [2, 1])
     """
-    cells = (n + 1) ** length
-    chunks = _keys(codes, n + 1, length)
-    if cells <= max(len(codes), _SMALL_TABLE):
-        table = np.zeros(cells, np.int64)
-        for chunk in chunks:
-            np.add.at(table, chunk, 1)
-        keys = np.flatnonzero(table != 0)
-        counts = table[keys]
-    else:
-        keys, counts = np.unique(np.concatenate(list(chunks)), return_counts=True)
+    if (n + 1) ** length <= max(len(codes), _SMALL_TABLE):
+        table = _table(codes, n + 1, length)[(slice(1, None),) * length]
+        seen = table != 0
+        return seen.nonzero(), table[seen].astype(np.int64)
+    keys = np.concatenate(list(_keys(codes, n + 1, length, 1)))
+    keys, counts = np.unique(keys, return_counts=True)
     digits = np.unravel_index(keys, (n + 1,) * length)
     unbroken = np.logical_and.reduce([digit > 0 for digit in digits])
     return tuple(digit[unbroken] - 1 for digit in digits), counts[unbroken]
 
 
-def _keys(codes: np.ndarray, base: int, length: int) -> Iterator[np.ndarray]:
-    """Each run as a number whose digits are its codes plus one."""
-    for start in range(0, max(len(codes), 1), _CHUNK):
-        digits = np.add(codes[start : start + _CHUNK + length - 1], 1, dtype=np.int64)
-        keys = digits
-        for place in range(1, length):
-            keys = keys[:-1] * base
-            keys += digits[place:]
-        yield keys
+def _table(codes: np.ndarray, base: int, length: int) -> np.ndarray:
+    """The count of every run, indexed by its codes plus one.
+
+    With few states, one count of a longer run stands for the `stride` runs that start in it.
+    """
+    stride = 1
+    while stride < _MOST_STRIDE and base ** (length + stride) <= min(len(codes), _SMALL_TABLE):
+        stride += 1
+    span = length + stride - 1
+    table = np.zeros(base**span, np.int32 if len(codes) < 2**31 else np.int64)
+    for keys in _keys(codes, base, span, stride):
+        np.add.at(table, keys, table.dtype.type(1))
+    if stride > 1:
+        runs = (table.reshape(base**skip, base**length, -1) for skip in range(stride))
+        table = np.sum([run.sum(axis=(0, 2)) for run in runs], axis=0)
+    return table.reshape((base,) * length)
+
+
+def _keys(codes: np.ndarray, base: int, span: int, stride: int) -> Iterator[np.ndarray]:
+    """Every `stride`th run as a number, whose digits are its codes plus one, or 0 past the end."""
+    dtype = next(t for t in (np.uint16, np.int32, np.int64) if base**span - 1 <= np.iinfo(t).max)
+    size = min(CHUNK // stride * stride, max(len(codes), 1))
+    for start in range(0, max(len(codes), 1), size):
+        piece, digits = codes[start : start + size + span - 1], np.zeros(size + span - 1, dtype)
+        np.add(piece, 1, out=digits[: len(piece)], casting="unsafe")
+        keys: np.ndarray = digits[:size].copy()
+        for place in range(1, span):
+            keys *= base
+            keys += digits[place : place + size]
+        yield keys[::stride]

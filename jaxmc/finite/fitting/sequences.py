@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmc.finite.fitting.counting import CHUNK
 from jaxmc.finite.labels import encode
 from jaxmc.host.text import listing
 
@@ -21,34 +22,60 @@ def coded(sequences: Any, states: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
     states = _categories(sequences) if states is None else _listed(states)
     values, lengths = _flattened(sequences, states)
     present, values = _observed(values)
-    try:
-        seen, found = encode(values)
-    except TypeError as error:
-        raise TypeError(f"a label must be hashable, like a number or a string: {error}") from None
+    codes, found = _consecutive(values) or _encoded(values)
     if states is None:
         states = tuple(found)
     else:
-        seen = _renumbering(found, states)[seen]
+        codes = _renumbering(found, states)[codes]
     if len(states) > MAX_STATES:
         raise ValueError(
             f"there are {len(states):,} states, and a fit takes at most {MAX_STATES:,}: "
             "group measurements into bins first"
         )
-    codes = np.full(np.sum(lengths, dtype=int), -1, np.min_scalar_type(-len(states) - 1))
-    codes[present] = seen
+    codes = codes.astype(np.min_scalar_type(-len(states) - 1), copy=False)
+    if present is not None:
+        codes, seen = np.full(len(present), -1, codes.dtype), codes
+        codes[present] = seen
     return np.insert(codes, np.cumsum(lengths)[:-1], -1) if len(lengths) > 1 else codes, states
 
 
-def _observed(values: np.ndarray) -> tuple[Any, np.ndarray]:
-    """Where the values are not masked or NaN, and those values. Whole floats become integers."""
-    data, absent = np.ma.getdata(values), np.ma.getmask(values)
+def _observed(values: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+    """Where the values are not masked or NaN (None if everywhere), and those values."""
+    data = np.ma.getdata(values)
+    absent: Any = np.ma.getmask(values)
     if data.dtype.kind == "f":
         absent = absent | np.isnan(data)
-    present = ~absent if absent.any() else slice(None)
-    data = data[present]
+    present = ~absent if absent.any() else None
+    data = data if present is None else data[present]
     if data.dtype.kind == "f" and ((np.rint(data) == data) & (abs(data) < np.float64(2**53))).all():
         data = data.astype(np.int64)
     return present, data
+
+
+def _consecutive(values: np.ndarray) -> tuple[np.ndarray, Sequence[Any]] | None:
+    """The codes and states if the values are a short range of integers with none left out."""
+    if values.dtype.kind not in "iu" or not values.size:
+        return None
+    low, high = values.min(), values.max()
+    states = range(int(low), int(high) + 1)
+    if states.stop - states.start >= 2**15:
+        return None
+    codes = values.astype(np.min_scalar_type(-len(states) - 1))
+    if low:
+        codes -= low.astype(codes.dtype)  # both may have wrapped around, but their difference fits
+    seen = np.zeros(len(states), bool)
+    for start in range(0, len(codes), CHUNK):
+        seen[codes[start : start + CHUNK]] = True
+        if seen.all():
+            return codes, states
+    return None
+
+
+def _encoded(values: np.ndarray) -> tuple[np.ndarray, Sequence[Any]]:
+    try:
+        return encode(values)
+    except TypeError as error:
+        raise TypeError(f"a label must be hashable, like a number or a string: {error}") from None
 
 
 def _listed(states: Any) -> tuple[Any, ...]:
