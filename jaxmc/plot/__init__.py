@@ -2,6 +2,7 @@
 
 from jaxmc.plot.chains import autocorrelation, trace
 from jaxmc.plot.density import histogram
+from jaxmc.plot.diagram import diagram
 from jaxmc.plot.distance import band, horizon
 
-__all__ = ["autocorrelation", "band", "histogram", "horizon", "trace"]
+__all__ = ["autocorrelation", "band", "diagram", "histogram", "horizon", "trace"]
