@@ -103,7 +103,7 @@ def _layout(matrix: np.ndarray) -> np.ndarray:
     if compact and few_links and _crossings(links, free) <= _crossings(links, ring):
         return free
     # A small ring with chords needs room for their numbers.
-    return ring * (np.clip(12 / n, 1, 1.6) if links.sum() > 2 * n else 1)
+    return ring * (np.clip(12 / n, 1, 1.6) if links.sum() >= 2 * n else 1)
 
 
 def _spaced(places: np.ndarray) -> np.ndarray:
