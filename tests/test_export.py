@@ -93,3 +93,13 @@ def test_general_kernels_with_their_tuning_and_coupling(key, platform):
         return result, result.tuned.coupled_step(Noise.from_key(key), state, state)
 
     assert_lowers(platform, run, key)
+
+
+def test_a_finite_chain(key, platform):
+    kernel = jaxmc.finite.MarkovChain.from_graph([(k, k // 50) for k in range(1, 400)]).kernel()
+
+    def run(key):
+        result = jaxmc.sample(key, kernel, 1, steps=100, keep=True)
+        return result, kernel.coupled_step(Noise.from_key(key), result.final, result.final[::-1])
+
+    assert_lowers(platform, run, key)

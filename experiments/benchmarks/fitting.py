@@ -5,29 +5,14 @@
 deeptime's rate is scaled up to two cores if it uses fewer. Nothing else should be running.
 """
 
-import time
-from collections.abc import Callable
-
 import numpy as np
 from deeptime.markov import TransitionCountEstimator
 from deeptime.markov.msm import MarkovStateModel, MaximumLikelihoodMSM
-from timing import Sweeps, header, rates, row, seconds
+from timing import cores, header, milliseconds, row
 
 from jaxmc.finite.fitting import fit
 
 STEPS = 10**7
-Work = Callable[[], np.ndarray]
-
-
-def repeated(work: Work) -> tuple[Sweeps, int]:
-    return lambda count: [work() for _ in range(count)], STEPS
-
-
-def cores(work: Work) -> float:
-    """How many cores the work keeps busy: 1 or 2."""
-    began = time.process_time()
-    taken = seconds(work)
-    return float(np.clip(round((time.process_time() - began) / taken), 1, 2))
 
 
 def compare(n: int, reversible: bool) -> None:
@@ -42,7 +27,7 @@ def compare(n: int, reversible: bool) -> None:
         return MaximumLikelihoodMSM(reversible=reversible).fit_fetch(counts).transition_matrix
 
     difference, used = abs(ours() - theirs()).max(), cores(theirs)
-    own, peer = STEPS / 1e6 / rates(repeated(ours), repeated(theirs))
+    own, peer = milliseconds(ours, theirs)
     ratio = f"{peer * used / 2 / own:.1f}x"
     kind = "reversible" if reversible else "plain"
     row(f"{n:,}", kind, f"{own:.0f}", f"{peer:.0f}", f"{used:.0f}", ratio, f"{difference:.0e}")

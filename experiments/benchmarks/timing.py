@@ -29,6 +29,21 @@ def rates(*contenders: tuple[Sweeps, int]) -> np.ndarray:
     return np.median(rounds, axis=0) / 1e9
 
 
+def milliseconds(*contenders: Callable[[], object]) -> np.ndarray:
+    """For one call of each, after a first. They take turns for some seconds; the median counts."""
+    first = sum(map(seconds, contenders))
+    rounds = int(np.clip(6 * SECONDS / first, 1 if first > 10 else ROUNDS, 25))
+    return 1e3 * np.median([list(map(seconds, contenders)) for _ in range(rounds)], axis=0)
+
+
+def cores(work: Callable[[], object]) -> float:
+    """How many cores the work keeps busy: 1 or 2."""
+    time.sleep(0.3)  # until the idle threads of other work have stopped spinning
+    began = time.process_time()
+    taken = seconds(work)
+    return float(np.clip(round((time.process_time() - began) / taken), 1, 2))
+
+
 def row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 

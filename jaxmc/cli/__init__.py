@@ -7,10 +7,11 @@ from typing import Annotated, NoReturn
 import typer
 
 import jaxmc
-from jaxmc.cli import fit, mix
+from jaxmc.cli import chain, fit, mix
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(mix.app, name="mix")
+app.command()(chain.chain)
 app.command()(fit.fit)
 
 

@@ -17,7 +17,7 @@ def band_chart(mix: Mixing, width: int, unit: str) -> str:
     # The distance never rises, so between two given times the later lower bound and the earlier
     # upper bound hold.
     lower = mix.lower[np.minimum(mix.steps.searchsorted(times), len(mix.steps) - 1)]
-    upper = mix.upper[mix.steps.searchsorted(times, side="right") - 1]
+    upper = mix.upper[np.maximum(mix.steps.searchsorted(times, side="right") - 1, 0)]
 
     halves = np.arange(2 * _ROWS)[::-1, None]
     low, high = (np.floor(2 * (_ROWS - 1) * bound + 1) for bound in (lower, upper))

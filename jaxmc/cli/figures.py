@@ -10,24 +10,35 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from jaxmc.finite import MarkovChain
+
 _FORMATS = (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg")
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Path, option: str = "--plot") -> None:
     if path.suffix.lower() not in _FORMATS:
-        raise ValueError(f"--plot needs a name ending in {', '.join(_FORMATS)}; got {str(path)!r}")
+        raise ValueError(
+            f"{option} needs a name ending in {', '.join(_FORMATS)}; got {str(path)!r}"
+        )
     if not path.parent.is_dir():
-        raise ValueError(f"--plot: there is no folder {str(path.parent)!r}")
+        raise ValueError(f"{option}: there is no folder {str(path.parent)!r}")
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise ValueError(f"--plot: can't write to {str(path)!r}")
+        raise ValueError(f"{option}: can't write to {str(path)!r}")
 
 
 @contextmanager
-def saved_to(path: Path) -> Iterator["Axes"]:
+def saved_to(path: Path, size: tuple[float, float] = (7, 4)) -> Iterator["Axes"]:
     """Axes to draw on. The file is touched only once the whole figure has been rendered."""
     from matplotlib.figure import Figure
 
-    figure, rendered = Figure(figsize=(7, 4), layout="constrained"), io.BytesIO()
+    figure, rendered = Figure(figsize=size, layout="constrained"), io.BytesIO()
     yield figure.subplots()
     figure.savefig(rendered, format=path.suffix[1:].lower(), dpi=150)
     path.write_bytes(rendered.getvalue())
+
+
+def save_diagram(chain: "MarkovChain", path: Path) -> None:
+    from jaxmc.plot.diagram import diagram, figure_size
+
+    with saved_to(path, figure_size(chain)) as ax:
+        diagram(chain, ax)

@@ -93,12 +93,7 @@ def _save(result: "Fit", unknown: Any, out: Path | None, plot: Path | None) -> N
         )
     chain = result.chain(unknown)
     if plot:
-        from jaxmc.plot.diagram import diagram, figure_size
-
-        with figures.saved_to(plot) as ax:
-            figure: Any = ax.figure
-            figure.set_size_inches(figure_size(chain))
-            diagram(chain, ax)
+        figures.save_diagram(chain, plot)
     if out:
         jaxmc.formats.write_chain(chain, out)
 

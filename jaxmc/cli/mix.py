@@ -1,32 +1,109 @@
 """`jaxmc mix`: how many steps until a chain has mixed."""
 
-import json
+import dataclasses
 import shutil
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
+from typer.core import TyperGroup
 
 import jaxmc
 from jaxmc.cli import figures
+from jaxmc.cli.files import ChainFile, Kind, state_of
+from jaxmc.cli.options import Confidence, Eps, Json, Seed, count
+from jaxmc.host.text import counted, printable
 
-app = typer.Typer(help="Bound a chain's mixing time from both sides.")
+if TYPE_CHECKING:
+    from jaxmc.diagnostics import Mixing
 
 _DEFAULT_BETA = 0.4
+_FILE = "FILE"
+
+Chains = Annotated[
+    int, Option(parser=count, metavar="<int>", help="Independent pairs of coupled chains.")
+]
+MaxSteps = Annotated[
+    int, Option(parser=count, metavar="<int>", help="Give up after this many steps.")
+]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Save the band as .png, .pdf or .svg.")]
 
 
-def _count(text: str) -> int:
-    """A whole number, which may be written as 1e6."""
-    if not float(text).is_integer():
-        raise typer.BadParameter(f"{text} is not a whole number")
-    return int(float(text))
+class _ModelOrFile(TyperGroup):
+    """What isn't the name of a model is a file."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        named = not args or args[0] in (*self.commands, "--help")
+        return super().parse_args(ctx, args if named else [_FILE, *args])
+
+
+app = typer.Typer(cls=_ModelOrFile, help="Bound a chain's mixing time from both sides.")
 
 
 @app.callback(invoke_without_command=True)
 def _needs_a_chain(context: typer.Context) -> None:
     if context.invoked_subcommand is None:
-        raise ValueError("say which chain to study: jaxmc mix ising")
+        raise ValueError("say which chain to study: jaxmc mix ising, or jaxmc mix FILE")
+
+
+@app.command(_FILE, options_metavar="[OPTIONS]")
+def from_file(
+    file: ChainFile,
+    kind: Kind = None,
+    start: Annotated[
+        str | None,
+        Option(metavar="STATE", help="By default the slowest, among up to 2,000 states."),
+    ] = None,
+    averaged: Annotated[
+        bool, Option("--averaged", help="Study the averaged law, as a periodic chain needs.")
+    ] = False,
+    chains: Chains = 4096,
+    eps: Eps = 0.25,
+    confidence: Confidence = 0.95,
+    max_steps: MaxSteps = 10_000,
+    seed: Seed = 0,
+    as_json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Steps until the finite chain in a file has mixed: simulated, and exact if it is small."""
+    import jax.numpy as jnp
+
+    from jaxmc.finite.solution import MOST_COMPARED
+
+    if plot:
+        figures.check_destination(plot)
+    chain = jaxmc.formats.read_chain(file, kind=kind)
+    if chain.period > 1 and len(chain.periods) == 1 and not averaged:
+        raise ValueError(
+            f"there is no mixing time: the chain is periodic, with period {chain.period:,}, so its "
+            "law cycles for ever; add --averaged to study its average over time"
+        )
+    state = None if start is None else state_of(chain, start)
+    kernel, key = chain.kernel(), _key(seed)
+    position = None if start is None else kernel.positions(jnp.int32(chain.index(state)))
+    mix = jaxmc.mixing(
+        key,
+        kernel,
+        position,
+        chains=chains,
+        eps=eps,
+        confidence=confidence,
+        max_steps=max_steps,
+        averaged=averaged,
+    )
+    if start is not None:
+        mix = dataclasses.replace(mix, start=f"state {state!r}")
+    exact = None
+    if len(chain) <= MOST_COMPARED and not averaged:
+        with suppress(ValueError):
+            exact = chain.mixing_time(eps, state)
+    title = f"{printable(file.name)}: {counted(len(chain), 'state')}"
+    setup = f"{counted(chains, 'chain')} from {printable(mix.start)}"
+    last = "" if exact is None else f"Exactly, t_mix({eps:.10g}) = {exact:,}"
+    settings = {"seed": seed, "mixing_time": exact} if as_json else None
+    _show(mix, settings, [title, setup, last], "steps", plot)
 
 
 @app.command()
@@ -38,29 +115,20 @@ def ising(
     ] = None,
     temperature: Annotated[float | None, Option(help="1 / beta, in units of J.")] = None,
     field: Annotated[float, Option(help="Uniform field h, in units of J.")] = 0.0,
-    chains: Annotated[
-        int, Option(parser=_count, metavar="<int>", help="Independent pairs of coupled chains.")
-    ] = 4096,
-    eps: Annotated[float, Option(help="The total variation that counts as mixed.")] = 0.25,
-    confidence: Annotated[float, Option(help="Chance that the interval is right.")] = 0.95,
-    max_steps: Annotated[
-        int, Option(parser=_count, metavar="<int>", help="Give up after this many sweeps.")
-    ] = 10_000,
-    seed: Annotated[int, Option(help="Fixes all the randomness.")] = 0,
-    as_json: Annotated[bool, Option("--json", help="Print the whole result as JSON.")] = False,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the band as .png, .pdf or .svg.")
-    ] = None,
+    chains: Chains = 4096,
+    eps: Eps = 0.25,
+    confidence: Confidence = 0.95,
+    max_steps: MaxSteps = 10_000,
+    seed: Seed = 0,
+    as_json: Json = False,
+    plot: Plot = None,
 ) -> None:
     """Sweeps of checkerboard Gibbs until the Ising ferromagnet has mixed, from any start."""
-    import jax
-
-    from jaxmc.cli.chart import band_chart
     from jaxmc.host.checks import whole
     from jaxmc.ising.builders import MAX_DIM, MAX_SITES
 
     beta = _beta(beta, temperature)
-    key = jax.random.key(whole("--seed", seed, 0, 2**32 - 1))
+    key = _key(seed)
     shape = (whole("--size", size, 1, MAX_SITES),) * whole("--dim", dim, 1, MAX_DIM)
     if plot:
         figures.check_destination(plot)
@@ -71,19 +139,41 @@ def ising(
     )
 
     title = f"Ising model on the {model.name}, beta = {beta:g}, field = {field:g}"
-    if as_json:
-        settings = {"shape": shape, "beta": beta, "field": field, "seed": seed}
-        print(json.dumps(settings | mix.to_dict(), allow_nan=False))
+    setup = f"Heat-bath (Gibbs) sweeps, {chains:,} chains, worst case over all starts"
+    settings = {"shape": shape, "beta": beta, "field": field, "seed": seed} if as_json else None
+    _show(mix, settings, [title, setup, ""], "sweeps", plot)
+
+
+def _show(
+    mix: "Mixing", settings: dict[str, Any] | None, lines: list[str], unit: str, plot: Path | None
+) -> None:
+    """JSON if there are settings for it, and otherwise the band between these lines."""
+    from jaxmc.cli.chart import band_chart
+    from jaxmc.cli.text import print_json
+    from jaxmc.plot.canvas import VERBATIM
+
+    title, setup, last = lines
+    if settings:
+        print_json(settings | mix.to_dict())
     else:
-        print(title)
-        print(f"Heat-bath (Gibbs) sweeps, {chains:,} chains, worst case over all starts\n")
-        print(band_chart(mix, min(shutil.get_terminal_size().columns, 80), "sweeps"))
-        print(f"\n{mix.headline('sweeps')}")
+        print(f"{title}\n{setup}\n")
+        print(band_chart(mix, min(shutil.get_terminal_size().columns, 80), unit))
+        print(f"\n{mix.headline(unit)}")
         if mix.reason:
             print(f"No upper end: {mix.reason}.")
+        if last:
+            print(last)
     if plot:
         with figures.saved_to(plot) as ax:
-            jaxmc.plot.band(mix, ax, unit="sweeps").set_title(title, pad=12)
+            jaxmc.plot.band(mix, ax, unit=unit).set_title(title, pad=12, **VERBATIM)
+
+
+def _key(seed: int) -> Any:
+    import jax
+
+    from jaxmc.host.checks import whole
+
+    return jax.random.key(whole("--seed", seed, 0, 2**32 - 1))
 
 
 def _beta(beta: float | None, temperature: float | None) -> float:

@@ -28,16 +28,18 @@ def uniform(noise: Noise, chain: ArrayLike, site: ArrayLike = 0, stream: int = 0
 
 def words(noise: Noise, rows: int, chains: int, stream: int) -> Array:
     """Random uint32 words shaped (row, chain). Four neighbouring chains share out one block."""
+    blocks = _stored(lambda: blocks_of_words(noise, rows, chains, stream), rows * chains)
+    return blocks.reshape(rows, -1)[:, :chains]
+
+
+def blocks_of_words(noise: Noise, rows: int, chains: int, stream: int) -> Array:
+    """As `words`, shaped (row, chain // 4, 4), for a caller that materializes them itself."""
+    # XLA's loops have one output, so taking four arrays would compute each block four times.
+    # With its words along the innermost axis, that loop is unrolled and the block is shared.
     shape = (rows, -(-chains // 4), 4)
-
-    def compute() -> Array:
-        # XLA's loops have one output, so taking four arrays would compute each block four times.
-        # With its words along the innermost axis, that loop is unrolled and the block is shared.
-        row, block, word = (lax.broadcasted_iota(np.uint32, shape, axis) for axis in range(3))
-        a, b, c, d = noise.bits(block, row, stream)
-        return jnp.where(word < 2, jnp.where(word == 0, a, b), jnp.where(word == 2, c, d))
-
-    return _stored(compute, rows * chains).reshape(rows, -1)[:, :chains]
+    row, block, word = (lax.broadcasted_iota(np.uint32, shape, axis) for axis in range(3))
+    a, b, c, d = noise.bits(block, row, stream)
+    return jnp.where(word < 2, jnp.where(word == 0, a, b), jnp.where(word == 2, c, d))
 
 
 def uniforms(noise: Noise, rows: int, chains: int, stream: int) -> Array:
@@ -48,6 +50,11 @@ def uniforms(noise: Noise, rows: int, chains: int, stream: int) -> Array:
     """
     low = materialize(lambda: noise.bits(_NO_BLOCK, lax.iota(np.uint32, rows), stream)[0])
     return _unit(words(noise, rows, chains, stream), low[:, None])
+
+
+def shared_uniform(noise: Noise, stream: int) -> Array:
+    """One `uniform` for all the chains, to break their rare ties."""
+    return uniform(noise, _NO_BLOCK, 0, stream)
 
 
 def log_uniform(noise: Noise, chains: int, stream: int) -> Array:

@@ -3,10 +3,11 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.noise import Noise
@@ -31,6 +32,27 @@ class Order:
     bottom: Position
     top: Position
     height: Any
+
+
+class Solution(Protocol):
+    """What is known exactly about a kernel whose positions are finitely many whole numbers."""
+
+    @property
+    def positions(self) -> np.ndarray: ...
+
+    @property
+    def period(self) -> int: ...
+
+    def stationary(self) -> np.ndarray | None:
+        """Each position's probability; None if that is out of reach, a ValueError if not unique."""
+
+    def slowest_start(self, eps: float, averaged: bool) -> tuple[Position, str]:
+        """The start that a study takes by default, and its description."""
+
+    def lazy(self, stay: float) -> "Solution": ...
+
+    def kernel(self) -> "Kernel":
+        """One with the same law, and a coupling under which any aperiodic chain meets."""
 
 
 class Kernel(ABC):
@@ -106,6 +128,9 @@ class Kernel(ABC):
     def statistics(self) -> tuple[Any, ...]:
         """Observables, besides the height, that tell the law of a chain from the stationary one."""
         return ()
+
+    def solution(self) -> Solution | None:
+        return None
 
     # What combinators use.
 

@@ -94,8 +94,13 @@ class Noise:
 
     def next(self) -> Self:
         """The noise of the following step."""
-        low = jnp.add(self.step_low, np.uint32(1))
-        high = (self.step_high + (low == 0).astype(np.uint32)) % np.uint32(2 ** (STEP_BITS - 32))
+        return self.after(1)
+
+    def after(self, steps: ArrayLike) -> Self:
+        """The noise of a later step, fewer than 2**32 ahead."""
+        steps = jnp.asarray(steps, np.uint32)
+        low = jnp.add(self.step_low, steps)
+        high = (self.step_high + (low < steps).astype(np.uint32)) % np.uint32(2 ** (STEP_BITS - 32))
         return dataclasses.replace(self, step_low=low, step_high=high)
 
     def bits(self, chain: ArrayLike, site: ArrayLike = 0, stream: int = 0) -> Block:

@@ -12,6 +12,7 @@ from jaxmc.core import memory
 from jaxmc.core.faults import raise_faults
 from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Faults, Kernel, State, check_per_chain, check_step
+from jaxmc.core.light import Backlog, Light, advance_in_blocks
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, measure
 from jaxmc.core.tally import Tally
@@ -49,6 +50,7 @@ class Carry:
     state: State
     observed: Tally
     info: Tally
+    backlog: Backlog | None = None
 
 
 @jax.jit
@@ -58,7 +60,9 @@ def _begin(kernel: Kernel, plan: Plan, origin: Origin, noise: Noise) -> tuple[Ca
     info = check_step(state, jax.eval_shape(_step, kernel, noise, state))
     check_per_chain("an observable", values, origin.chains)
     check_per_chain("each entry of a step's info", list(info.values()), origin.chains)
-    return Carry(noise, state, Tally.empty(values, plan.keep), Tally.empty(info, None)), faults
+    tallies = Tally.empty(values, plan.keep), Tally.empty(info, None)
+    backlog = Backlog.empty(state, values, bool(plan.keep)) if isinstance(kernel, Light) else None
+    return Carry(noise, state, *tallies, backlog), faults
 
 
 @jax.jit
@@ -73,6 +77,12 @@ def _rejections(kernel: Kernel, state: State) -> dict[str, Array]:
 
 def _advance(kernel: Kernel, plan: Plan, carry: Carry, counts: Array) -> tuple[Carry, Faults]:
     """Take `steps` steps, with a draw after `wait` of them and after every `thin` from then on."""
+    if isinstance(kernel, Light) and carry.backlog:
+        moving = carry.noise, carry.state, carry.observed, carry.backlog
+        noise, state, observed, backlog = advance_in_blocks(
+            kernel, plan.observables, moving, counts
+        )
+        return Carry(noise, state, observed, carry.info, backlog), kernel.faults(state)
     steps, wait, thin = counts
 
     def body(_: Array, loop: tuple[Carry, Array]) -> tuple[Carry, Array]:
@@ -129,8 +139,7 @@ class Runner:
         self._advance = _compiled_advance() if self.traced else _compiled_advance_in_place()
         self._chunk = _LONGEST_CHUNK if self.traced else 1
 
-        kept = carry.observed.kept  # counted twice, since the draws are reordered at the end
-        self._bytes = memory.size_of((carry, kept))
+        self._bytes, kept = memory.size_of(carry), carry.observed.kept
         self._remedy = "use fewer chains, or " + ("keep fewer draws" if kept else "a smaller model")
         memory.require(self._bytes, "this run", self._remedy)
         self.require_room(_begin, *inputs)

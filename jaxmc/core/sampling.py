@@ -116,6 +116,7 @@ def report(
     """The result of a run whose observables have these names."""
     carry, kernel = runner.carry, runner.kernel
     summary, info = _summarize(carry.observed, carry.info, runner.faults, float(steps // thin))
+    summary["trace"] = carry.observed.kept.draws if carry.observed.kept else []
     named = {field: dict(zip(names, values, strict=False)) for field, values in summary.items()}
     if runner.traced:  # after a vmap the state has axes that the kernel doesn't expect
         final = Partial(_identity, kernel.positions(carry.state))
@@ -163,7 +164,6 @@ def _summarize(observed: Tally, info: Tally, faults: Faults, draws: float) -> tu
         "mean": jax.tree.map(lambda x: mean_and_error(x)[0], chain_mean),
         "stderr": jax.tree.map(lambda x: mean_and_error(x)[1], chain_mean),
         "chain_mean": chain_mean,
-        "trace": jax.tree.map(lambda x: x.swapaxes(0, 1), observed.kept or []),
     }
     return summary, jax.tree.map(lambda x: x.mean(axis=0), average(info))
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxmc.core.store import Store
 from jaxmc.core.trees import pytree
 
 _RESET = np.uint32(2**31)
@@ -23,8 +24,7 @@ class Tally:
 
     total: Any
     excess: Any  # what rounding has added to the total; for flags, how often it has been reset
-    kept: Any  # (draw, chain, ...), or None
-    draws: Array
+    kept: Store | None
 
     @classmethod
     def empty(cls, shapes: Any, keep: int | None) -> Self:
@@ -36,23 +36,32 @@ class Tally:
             with jax.numpy_dtype_promotion("standard"):
                 return jnp.zeros(x.shape, jnp.promote_types(x.dtype, jnp.result_type(float)))
 
-        kept = None
-        if keep is not None:
-            kept = jax.tree.map(lambda x: jnp.zeros((keep, *x.shape), x.dtype), shapes)
-        return cls(jax.tree.map(zero, shapes), jax.tree.map(zero, shapes), kept, jnp.int32(0))
+        kept = None if keep is None else Store.empty(shapes, keep)
+        return cls(jax.tree.map(zero, shapes), jax.tree.map(zero, shapes), kept)
 
     def add(self, values: Any) -> Self:
+        return self._plus(values, self.kept and self.kept.add(values))
+
+    def extend(self, values: Any) -> Self:
+        """Add a burst of draws."""
+        sums = jax.tree.map(_sum_of_rows, values, self.total)
+        return self._plus(sums, self.kept and self.kept.extend(values))
+
+    def ended(self, values: Any, number: Array) -> Self:
+        """Add the first draws of a burst, as the last of the run."""
+
+        def first(rows: Array, like: Array) -> Array:
+            wanted = lax.broadcasted_iota(np.int32, rows.shape, 0) < number
+            return _sum_of_rows(lax.select(wanted, rows, jnp.zeros_like(rows)), like)
+
+        sums = jax.tree.map(first, values, self.total)
+        return self._plus(sums, self.kept and self.kept.ended(values))
+
+    def _plus(self, values: Any, kept: Store | None) -> Self:
         terms = jax.tree.map(_term, values, self.excess)
         total = jax.tree.map(jnp.add, self.total, terms)
         excess = jax.tree.map(_rounding, self.total, terms, total, self.excess)
-        if self.kept is None:
-            return dataclasses.replace(self, total=total, excess=excess)
-        kept = jax.tree.map(
-            lambda rows, x: lax.dynamic_update_index_in_dim(rows, x, self.draws, 0),
-            self.kept,
-            values,
-        )
-        return type(self)(total, excess, kept, self.draws + 1)
+        return type(self)(total, excess, kept)
 
     def settled(self) -> Self:
         """With room in each count for 2**31 more draws."""
@@ -73,6 +82,12 @@ class Tally:
 
 def _is_count(total: Array) -> bool:
     return total.dtype == np.uint32
+
+
+def _sum_of_rows(rows: Array, like: Array) -> Array:
+    """Adding slices is elementwise, which XLA's CPU code does far sooner than a reduction."""
+    parts = [part.astype(like.dtype) for part in jnp.split(rows, min(len(rows), 16))]
+    return sum(parts[1:], parts[0]).sum(axis=0, dtype=like.dtype)
 
 
 def _term(value: Array, excess: Array) -> Array:

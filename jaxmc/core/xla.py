@@ -31,7 +31,7 @@ def materialize(compute: Callable[[], T]) -> T:
     this is a branch that is always taken but that the compiler can't see through. Other back
     ends fold the branch away: on a GPU it would cost a round trip to the host.
     """
-    always = _hidden_on_cpu(jnp.bool_(True))
+    always = hidden_on_cpu(jnp.bool_(True))
     staged = jax.jit(compute)  # traced once, for its shape and for the branch
     return lax.cond(always, staged, lambda: jax.tree.map(jnp.zeros_like, staged.eval_shape()))
 
@@ -48,7 +48,7 @@ def materialize_on_one_thread(compute: Callable[[], Array]) -> Array:
 
     def update() -> Array:
         room = materialize(lambda: jnp.zeros((batch, rows + 1, *rest), result.dtype))
-        return lax.dynamic_update_slice_in_dim(room, staged(), _hidden_on_cpu(jnp.int32(0)), axis=1)
+        return lax.dynamic_update_slice_in_dim(room, staged(), hidden_on_cpu(jnp.int32(0)), axis=1)
 
     return materialize(update)[:, :-1]
 
@@ -59,5 +59,5 @@ def transposed(array: Array) -> Array:
     return flat.reshape(*array.shape[:-2], array.shape[-1], array.shape[-2])
 
 
-def _hidden_on_cpu(constant: Array) -> Array:
+def hidden_on_cpu(constant: Array) -> Array:
     return lax.platform_dependent(constant, cpu=lax.optimization_barrier, default=lambda x: x)

@@ -17,13 +17,12 @@ from jaxmc.core.starts import Resumed, Start
 from jaxmc.diagnostics.clouds import Cloud
 from jaxmc.diagnostics.contrast import Contrast
 from jaxmc.diagnostics.meeting import Meeting
-from jaxmc.diagnostics.pairs import Coupled, Paired, prime_from, quantile_of, run_until_met
+from jaxmc.diagnostics.pairs import HOLD, Coupled, Paired, prime_from, quantile_of, run_until_met
 from jaxmc.diagnostics.scouts import send_scouts
 from jaxmc.diagnostics.setting import Purpose, Setting
 
 _PILOT_CHAINS = 256
 _FIRST_LAG = 37
-_HOLD = 0.25
 _MOST_OVERFLOW = 0.004  # the mean number of lags by which meeting times may pass the first
 _CHECKED = (1, 4, 16)  # steps at which each copy is compared with chains that ran alone
 _FALSE_ALARM = 1e-7
@@ -36,7 +35,7 @@ def lagged(setting: Setting, averaged: bool) -> Meeting:
     """For the averaged law, if the pairs don't meet, try pairs that pause."""
     meeting, _ = couple(setting, Coupled(setting.kernel))
     if averaged and np.isinf(meeting.times).any():
-        meeting, _ = couple(setting, Coupled(setting.kernel, _HOLD))
+        meeting, _ = couple(setting, Coupled(setting.kernel, HOLD))
     return meeting
 
 
@@ -142,8 +141,7 @@ def _wrong_law(
 
 
 def _method(coupled: Coupled, lag: str) -> str:
-    pauses = ", with random pauses" if coupled.hold else ""
-    return f"{lag}-lag coupling ({coupled.inner.coupling_name()}{pauses})"
+    return f"{lag}-lag coupling ({coupled.description})"
 
 
 def _unmet(coupled: Coupled, times: np.ndarray, kind: str = "") -> str:

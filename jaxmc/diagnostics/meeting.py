@@ -21,7 +21,7 @@ class Meeting:
 
     Attributes:
         times: Per pair, the coupled steps until it met; inf if it didn't.
-        lag: The first copy's head start. None for the bottom and top copies of a monotone kernel.
+        lag: The first copy's head start. None if the copies enclose or include a stationary chain.
         moves: If copies were held at random, the more moves that either made before they met.
         late: Chains at time `lag`.
         failure: Why there is no bound, if there is none.
@@ -47,7 +47,7 @@ class Meeting:
             return self._limit(self._terms(early), alpha)
         # Without their pauses the copies are chains that meet at shifted times, and the first of
         # them starts as far from pi as the lazy kernel is at `lag`.
-        return self._limit((self.moves > early) + self._terms(self.lag), alpha)
+        return self._limit((self.moves > early) + (self._terms(self.lag) if self.lag else 0), alpha)
 
     def _terms(self, time: Any) -> np.ndarray:
         if self.lag is None:

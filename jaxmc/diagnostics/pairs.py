@@ -18,6 +18,8 @@ from jaxmc.diagnostics.meeting import meeting_times
 from jaxmc.host.progress import Bar
 from jaxmc.kernels.laziness import lazy
 
+HOLD = 0.25
+
 
 @pytree
 class Pairs:
@@ -41,6 +43,10 @@ class Coupled(Kernel):
     def alone(self) -> Kernel:
         """The kernel that each copy follows."""
         return lazy(self.inner, self.hold) if self.hold else self.inner
+
+    @property
+    def description(self) -> str:
+        return self.inner.coupling_name() + ", with random pauses" * bool(self.hold)
 
     def step(self, noise: Noise, state: Pairs) -> tuple[Pairs, dict[str, Array]]:
         x, y = self.inner.coupled_step(noise.fork(1) if self.hold else noise, state.x, state.y)

@@ -91,7 +91,8 @@ class Mixing:
         if self._failure:
             return self._failure
         if low > high:
-            return "the two bounds contradict each other, so the kernel may not be monotone"
+            doubt = ", so the kernel may not be monotone" * ("monotone" in self.method)
+            return f"the two bounds contradict each other{doubt}"
         if math.isfinite(high):
             return None
         needed = trials_needed(self.eps, (1 - self.confidence) / 2)

@@ -10,12 +10,13 @@ from jax import Array
 from jaxmc.core.kernel import Kernel, Order
 from jaxmc.core.observers import Observable
 from jaxmc.core.starts import DEFAULT_CHAINS, Start, resolve_start
+from jaxmc.diagnostics.anchored import anchored, reference_of
 from jaxmc.diagnostics.lagged import lagged
 from jaxmc.diagnostics.lower import Reference, known_reference, late_cloud, lower_bounds
 from jaxmc.diagnostics.meeting import Meeting
 from jaxmc.diagnostics.monotone import monotone
 from jaxmc.diagnostics.result import WORST_CASE, Mixing
-from jaxmc.diagnostics.setting import Purpose, Setting
+from jaxmc.diagnostics.setting import Purpose, Setting, check_on_host
 from jaxmc.host.checks import fraction
 
 
@@ -37,14 +38,16 @@ def mixing(
     """Bound a kernel's distance from stationarity, and its mixing time, from both sides.
 
     The upper bound comes from pairs of coupled chains: the bottom and the top of a monotone
-    kernel's order, or else two chains from `start`, one of which runs ahead. The lower bound comes
-    from an event that is chosen on some chains and counted on the others. Each side gets half of
-    the error rate. A kernel that adapts is first tuned and frozen.
+    kernel's order, a finite chain and a stationary copy, or else two chains from `start`, one of
+    which runs ahead. The lower bound comes from an event that is chosen on some chains and counted
+    on the others. Each side gets half of the error rate. A kernel that adapts is first tuned and
+    frozen.
 
     Args:
         key: A JAX key.
         kernel: Any kernel.
         start: A start as in `sample`. For a monotone kernel, None is the worst of all starts.
+            For a finite chain of up to 2,000 states, it is the last to reach eps.
         chains: How many independent pairs to run.
         eps: The distance that counts as mixed.
         confidence: The probability that the interval holds the true mixing time.
@@ -64,6 +67,11 @@ def mixing(
     True
     """
     eps, confidence = fraction("eps", eps), fraction("confidence", confidence)
+    check_on_host("mixing", kernel)
+    solution, described = kernel.solution(), None
+    pi, kernel = (solution.stationary(), solution.kernel()) if solution else (None, kernel)
+    if solution and start is None:
+        start, described = solution.slowest_start(eps, bool(averaged))
     setting = Setting.of(
         "mixing", key, kernel, start, chains, max_steps, statistics, scouts, progress
     )
@@ -76,7 +84,11 @@ def mixing(
     if stationary is not None:
         known = known_reference(dataclasses.replace(setting, start=starts[0]), stationary)
 
-    if order is None:
+    exact = order is not None or pi is not None
+    if solution and pi is not None:
+        meeting = anchored(setting, solution, pi, averaged)
+        known = known or reference_of(solution, pi)
+    elif order is None:
         meeting = lagged(setting, averaged)
     else:
         meeting, lower = monotone(setting, order, worst_case, alpha)
@@ -84,7 +96,7 @@ def mixing(
     if order is None or known or averaged:
         lower, against = _lower(setting, starts, known, meeting, alpha, averaged)
     steps, upper = _upper(setting, meeting, len(lower), alpha, averaged)
-    if order is None and np.any(lower > upper[: len(lower)]):
+    if not exact and np.any(lower > upper[: len(lower)]):
         failure = "the lower bound exceeded it, so the chains miss part of the target"
         failure += ", or their target isn't `stationary`" if known else ""
         meeting = dataclasses.replace(meeting, failure=failure)
@@ -100,9 +112,9 @@ def mixing(
         eps=eps,
         confidence=confidence,
         max_steps=setting.max_steps,
-        start=WORST_CASE if worst_case else str(setting.start),
+        start=WORST_CASE if worst_case else described or str(setting.start),
         method=f"{meeting.method} above, held-out events{against} below",
-        guarantee="asymptotic" if order is None and not meeting.failure else "finite-sample",
+        guarantee="finite-sample" if exact or meeting.failure else "asymptotic",
         chains=setting.chains,
         averaged=averaged,
         lag=meeting.lag,

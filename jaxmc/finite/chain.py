@@ -24,7 +24,7 @@ from jaxmc.host.checks import is_traced, numbers
 from jaxmc.host.text import counted, listing
 
 if TYPE_CHECKING:
-    pass
+    from jaxmc.finite.kernel import Finite
 
 
 class MarkovChain(Hitting, MixingTimes, Bottlenecks):
@@ -128,6 +128,21 @@ class MarkovChain(Hitting, MixingTimes, Bottlenecks):
             )
         chosen = np.flatnonzero(inside)
         return type(self)(block(self._matrix, chosen), self._labels.at(chosen))
+
+    def kernel(self) -> "Finite":
+        """The chain as a kernel for `jaxmc.sample` and `jaxmc.mixing`, at O(1) cost per step.
+
+        A position is a state's label if all labels are whole numbers, and otherwise its index. A
+        start may also be a label that is a string.
+
+        >>> import jax, jaxmc
+        >>> kernel = MarkovChain([[0, 1], [1, 0]], states=[10, 20]).kernel()
+        >>> jaxmc.sample(jax.random.key(0), kernel, 10, chains=1, steps=3, keep=True).trace
+        {'position': Array([[20, 10, 20]], dtype=int32)}
+        """
+        from jaxmc.finite.kernel import kernel_of
+
+        return kernel_of(self)
 
     def __repr__(self) -> str:
         parts = ["irreducible"]

@@ -54,14 +54,19 @@ class Bottlenecks(Spectrum):
 
         `high` is inf unless every state can stay put: a small period doesn't show in any cut.
         """
-        eps, phi, stay = fraction("eps", eps), self._conductance, self._matrix.diagonal().min()
-        rate = stay * phi.lower * phi.lower / 2
-        if self.is_reversible:
-            rate = min(phi.lower**2 / 2, 2 * stay)
-        needed = self._log_rarest / 2 - math.log(2 * eps)
-        return _ceiling((0.5 - eps) / phi.upper, -1), _ceiling(
-            needed / rate if rate else math.inf, 1
-        )
+        eps, rate = fraction("eps", eps), self._rate
+        high = (self._log_rarest / 2 - math.log(2 * eps)) / rate if rate else math.inf
+        return _ceiling((0.5 - eps) / self._conductance.upper, -1), _ceiling(high, 1)
+
+    def distance_bounds(self, steps: Any, *, averaged: bool = False) -> tuple[Any, Any]:
+        """(lower, upper) around `distance(steps)`, from the conductance."""
+        times, phi = np.asarray(steps, float), self._conductance.upper
+        if not np.all(times >= averaged):
+            raise ValueError(f"steps must be at least {int(averaged)}; got {times.min():g}")
+        if averaged:
+            return np.maximum(1 - (times - 1) * phi, 0) / 2, np.ones_like(times)
+        excess = self._log_rarest / 2 - math.log(2) - self._rate * times
+        return np.maximum(0.5 - times * phi, 0), np.exp(np.minimum(excess, 0))
 
     def averaged_mixing_bounds(self, eps: float = 0.25) -> tuple[int, float]:
         """(low, high) around `averaged_mixing_time(eps)`. `high` is inf unless it is reversible."""
@@ -70,6 +75,12 @@ class Bottlenecks(Spectrum):
             g = eps * phi.lower / 4
             high = 8 * (1 + g) * (1 + self._log_rarest / math.log1p(g)) / (eps**2 * phi.lower)
         return _ceiling(1 + (1 - eps) / phi.upper, -1), _ceiling(high, 1)
+
+    @property
+    def _rate(self) -> float:
+        """The distance is at most exp(-rate t) / (2 sqrt(pi_min)), by Cheeger's inequality."""
+        gap, stay = self._conductance.lower**2 / 2, float(self._matrix.diagonal().min())
+        return min(gap, 2 * stay) if self.is_reversible else stay * gap
 
     @property
     def _log_rarest(self) -> float:

@@ -21,23 +21,37 @@ def encode(values: Any) -> tuple[np.ndarray, Sequence[Any]]:
     They are sorted if they can be, and otherwise in order of first appearance.
     """
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.size:
-        low, high = int(values.min()), int(values.max())
-        if high - low > 4 * values.size or high >= 2**63:
-            distinct, codes = np.unique(values, return_inverse=True)
-            return codes, distinct.tolist()
-        codes = values.astype(np.intp, copy=False) - low if low else values.astype(np.intp)
-        seen = np.zeros(high - low + 1, bool)
-        seen[codes] = True
-        if seen.all():
-            return codes, range(low, high + 1)
-        return (seen.cumsum() - 1)[codes], (np.flatnonzero(seen) + low).tolist()
-    items = values.tolist() if hasattr(values, "tolist") else list(values)
+        return _encode_integers(values)
+    items = _items(values)
     index = dict.fromkeys(items, -1)
     states = [_plain(label) for label in index if not _is_missing(label)]
     with suppress(TypeError):
         states = sorted(states)
     index.update(zip(states, range(len(states)), strict=True))
     return np.fromiter(map(index.__getitem__, items), np.intp, len(items)), states
+
+
+def _encode_integers(values: np.ndarray) -> tuple[np.ndarray, Sequence[int]]:
+    low, high = values.min(), values.max()
+    span = range(int(low), int(high) + 1)
+    if span.stop - span.start > 4 * values.size:
+        distinct, codes = np.unique(values, return_inverse=True)
+        return codes, distinct.tolist()
+    codes = values.astype(np.min_scalar_type(-len(span) - 1))
+    if low:
+        codes -= low.astype(codes.dtype)  # both may have wrapped around, but their difference fits
+    seen = np.zeros(len(span), bool)
+    for part in np.array_split(codes, len(codes) // (2**16 + len(span)) + 1):
+        seen[part] = True
+        if seen.all():
+            return codes, span
+    return (seen.cumsum() - 1)[codes], [span[i] for i in np.flatnonzero(seen).tolist()]
+
+
+def _items(values: Any) -> list[Any]:
+    """As Python values, except times, which NumPy would turn into integers."""
+    is_time = isinstance(values, np.ndarray) and values.dtype.kind in "mM"
+    return values.tolist() if hasattr(values, "tolist") and not is_time else list(values)
 
 
 def _is_missing(label: Any) -> bool:
@@ -64,7 +78,7 @@ class Labels:
         if states is None or isinstance(states, range):
             self.states: Sequence[Any] = range(count) if states is None else states
         else:
-            self.states = tuple(map(_plain, states.tolist() if hasattr(states, "ndim") else states))
+            self.states = tuple(map(_plain, _items(states)))
         if len(self.states) != count:
             raise ValueError(f"there are {count:,} states but {len(self.states):,} labels")
         if not isinstance(self.states, range) and len(self._index) < count:
@@ -103,8 +117,7 @@ class Labels:
 
     def indices(self, states: Any) -> np.ndarray:
         """From one state, a collection of states, or a flag for each state."""
-        items = [states] if self._is_one(states) else states
-        items = items.tolist() if hasattr(items, "tolist") else list(items)
+        items = [states] if self._is_one(states) else _items(states)
         if all(map(_is_flag, items)):
             if len(items) == len(self.states):
                 return np.flatnonzero(items)

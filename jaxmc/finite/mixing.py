@@ -40,7 +40,7 @@ class MixingTimes(Evolution):
         This is the mixing time of Blum, Hopcroft and Kannan, which periodic chains have too. L1 is
         twice the total variation.
         """
-        eps = _checked(eps) * _TIE
+        eps = checked_eps(eps) * _TIE
         self._require_one_law("there is no mixing time", "restrict it to one")
         require_dense(len(self), "the averaged mixing time", SIMULATE + ", with averaged=True")
         # Over a whole period the swings cancel, which allows long jumps: but in each phase.
@@ -54,9 +54,17 @@ class MixingTimes(Evolution):
             found.append(self._crossings(strides, stride, time, total, window, eps))
         return AveragedMixingTime(min(f for f, _ in found), max(last for _, last in found) + 1)
 
+    def slowest_start(self, eps: float = 0.25, *, averaged: bool = False) -> Any:
+        """The state from which the total variation is the last to fall to eps for good."""
+        if not averaged:
+            return self.states[self._search(eps, None)[1]]
+        time = self.averaged_mixing_time(min(2 * checked_eps(eps), 1 - 1e-9)).lasting
+        _, means = Powers(self._working).advance_with_mean(None, max(time - 1, 1))
+        return self.states[int(self._distances(means).argmax())]
+
     def _search(self, eps: float, start: Any) -> tuple[int, int]:
         """The mixing time, and which of the starts is the last to mix."""
-        eps = _checked(eps) * _TIE
+        eps = checked_eps(eps) * _TIE
         self._require_mixing()
         powers, laws = Powers(self._working), self._starts(start, "the mixing time")
 
@@ -128,7 +136,7 @@ class MixingTimes(Evolution):
         )
 
 
-def _checked(eps: float) -> float:
+def checked_eps(eps: float) -> float:
     if (eps := fraction("eps", eps)) < MIN_EPS:
         raise ValueError(
             f"eps must be at least {MIN_EPS:g}, to stay clear of rounding; got {eps:g}"

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmc.core.draws import uniforms
-from jaxmc.core.kernel import Faults, Kernel, State, chains_in, check_kernel
+from jaxmc.core.kernel import Faults, Kernel, Solution, State, chains_in, check_kernel
 from jaxmc.core.noise import Noise
 from jaxmc.core.parameters import parameter
 from jaxmc.core.trees import pytree
@@ -54,6 +54,10 @@ class Lazy(Kernel):
     def faults(self, state: State) -> Faults:
         invalid = jnp.broadcast_to(~((self.stay >= 0) & (self.stay < 1)), chains_in(self, state))
         return self.inner.faults(state) | {"stay is not in [0, 1)": invalid}
+
+    def solution(self) -> Solution | None:
+        solution = self.inner.solution()
+        return solution and solution.lazy(float(self.stay))
 
     def at_beta(self, beta: Array) -> Self:
         return dataclasses.replace(self, inner=self.inner.at_beta(beta))

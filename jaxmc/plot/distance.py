@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxmc.diagnostics import Mixing
+from jaxmc.host.text import printable
 from jaxmc.plot.canvas import BLUE, ORANGE, axes
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def band(mix: Mixing, ax: "Axes | None" = None, *, unit: str = "steps") -> "Axes
     end = horizon(mix)
     shown = mix.steps <= end
     steps, lower, upper = mix.steps[shown], mix.lower[shown], mix.upper[shown]
-    label = f"{100 * mix.confidence:.10g}% band ({mix.start})"
+    label = f"{100 * mix.confidence:.10g}% band ({printable(mix.start)})".replace("$", r"\$")
     ax.fill_between(steps, lower, upper, color=BLUE, alpha=0.2, linewidth=0, label=label)
     ax.plot(steps, np.column_stack([lower, upper]), color=BLUE, linewidth=1.5, clip_on=False)
     ax.axhline(mix.eps, color="0.4", linestyle=":", linewidth=1, label=f"eps = {mix.eps:g}")

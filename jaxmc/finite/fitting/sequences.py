@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxmc.finite.fitting.counting import CHUNK
 from jaxmc.finite.labels import encode
 from jaxmc.host.text import listing
 
@@ -22,7 +21,7 @@ def coded(sequences: Any, states: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
     states = _categories(sequences) if states is None else _listed(states)
     values, lengths = _flattened(sequences, states)
     present, values = _observed(values)
-    codes, found = _consecutive(values) or _encoded(values)
+    codes, found = _encoded(values)
     if states is None:
         states = tuple(found)
     else:
@@ -50,25 +49,6 @@ def _observed(values: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
     if data.dtype.kind == "f" and ((np.rint(data) == data) & (abs(data) < np.float64(2**53))).all():
         data = data.astype(np.int64)
     return present, data
-
-
-def _consecutive(values: np.ndarray) -> tuple[np.ndarray, Sequence[Any]] | None:
-    """The codes and states if the values are a short range of integers with none left out."""
-    if values.dtype.kind not in "iu" or not values.size:
-        return None
-    low, high = values.min(), values.max()
-    states = range(int(low), int(high) + 1)
-    if states.stop - states.start >= 2**15:
-        return None
-    codes = values.astype(np.min_scalar_type(-len(states) - 1))
-    if low:
-        codes -= low.astype(codes.dtype)  # both may have wrapped around, but their difference fits
-    seen = np.zeros(len(states), bool)
-    for start in range(0, len(codes), CHUNK):
-        seen[codes[start : start + CHUNK]] = True
-        if seen.all():
-            return codes, states
-    return None
 
 
 def _encoded(values: np.ndarray) -> tuple[np.ndarray, Sequence[Any]]:
