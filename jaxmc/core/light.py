@@ -12,7 +12,6 @@ from jax import Array, lax
 from jaxmc.core.kernel import Kernel, State, chains_in
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, measure
-from jaxmc.core.store import burst_of
 from jaxmc.core.tally import Tally
 from jaxmc.core.trees import pytree
 from jaxmc.core.xla import hidden_on_cpu, materialize
@@ -50,8 +49,7 @@ class Backlog:
     earlier: Tally  # the sums of the draws before these
 
     @classmethod
-    def empty(cls, state: State, values: Any, kept: bool) -> Self:
-        room = min(burst_of(each, kept) for each in (state, *values))
+    def empty(cls, state: State, values: Any, room: int) -> Self:
         states = jax.tree.map(lambda x: jnp.broadcast_to(x, (room, *x.shape)), state)
         return cls(states, jnp.int32(0), Tally.empty(values, None))
 

@@ -1,5 +1,7 @@
 """The one loop that moves chains. Sampling, mixing studies and exact samples all go through it."""
 
+import dataclasses
+import math
 import time
 from typing import Any, Protocol
 
@@ -15,6 +17,7 @@ from jaxmc.core.kernel import Faults, Kernel, State, check_per_chain, check_step
 from jaxmc.core.light import Backlog, Light, advance_in_blocks
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observable, measure
+from jaxmc.core.store import Archive, Store, burst_of
 from jaxmc.core.tally import Tally
 from jaxmc.core.trees import pytree, static
 from jaxmc.core.xla import tuned_jit
@@ -40,6 +43,7 @@ class Plan:
 
     observables: list[Observable]
     keep: int | None = static()
+    windowed: bool = static(default=False)
 
 
 @pytree
@@ -60,8 +64,13 @@ def _begin(kernel: Kernel, plan: Plan, origin: Origin, noise: Noise) -> tuple[Ca
     info = check_step(state, jax.eval_shape(_step, kernel, noise, state))
     check_per_chain("an observable", values, origin.chains)
     check_per_chain("each entry of a step's info", list(info.values()), origin.chains)
-    tallies = Tally.empty(values, plan.keep), Tally.empty(info, None)
-    backlog = Backlog.empty(state, values, bool(plan.keep)) if isinstance(kernel, Light) else None
+    light = isinstance(kernel, Light)
+    burst = min((burst_of(each, plan.keep) for each in [*values, *[state] * light]), default=1)
+    if plan.keep and not light:
+        burst = min(burst, 1 << plan.keep.bit_length() - 1)
+    kept = Store.empty(values, plan.keep, burst, plan.windowed) if plan.keep else None
+    tallies = Tally.empty(values, kept), Tally.empty(info, None)
+    backlog = Backlog.empty(state, values, burst) if light else None
     return Carry(noise, state, *tallies, backlog), faults
 
 
@@ -98,7 +107,9 @@ def _advance(kernel: Kernel, plan: Plan, carry: Carry, counts: Array) -> tuple[C
         return Carry(carry.noise.next(), state, *tallies), jnp.where(wait == 1, thin, wait - 1)
 
     carry, _ = lax.fori_loop(np.int32(0), steps, body, (carry, wait))
-    carry = Carry(carry.noise, carry.state, carry.observed.settled(), carry.info.settled())
+    observed = carry.observed.settled()
+    observed = dataclasses.replace(observed, kept=observed.kept and observed.kept.settled())
+    carry = Carry(carry.noise, carry.state, observed, carry.info.settled())
     return carry, kernel.faults(carry.state)
 
 
@@ -140,8 +151,10 @@ class Runner:
         self._chunk = _LONGEST_CHUNK if self.traced else 1
 
         self._bytes, kept = memory.size_of(carry), carry.observed.kept
+        self._archive = Archive(self._plan.keep or 0)
+        archived = memory.size_of(kept.draws) * self._archive.keep // kept.room if kept else 0
         self._remedy = "use fewer chains, or " + ("keep fewer draws" if kept else "a smaller model")
-        memory.require(self._bytes, "this run", self._remedy)
+        memory.require(self._bytes + archived, "this run", self._remedy)
         self.require_room(_begin, *inputs)
         self.require_room(self._advance, kernel, self._plan, carry, _NO_STEPS)
 
@@ -153,13 +166,30 @@ class Runner:
         """Move every chain by a number of steps."""
         end = self.steps + steps
         while self.steps < end:
-            count, began = min(self._chunk, end - self.steps), time.perf_counter()
+            full = self._when_full()
+            count, began = min(self._chunk, min(end, full) - self.steps), time.perf_counter()
             self._take(count)
+            if self.steps == full and self.carry.observed.kept:
+                self._archive.take(self.carry.observed.kept)
             if not self.traced:
                 jax.block_until_ready(self.carry)
                 bar.advance(count)
                 affordable = int(count * _CHUNK_SECONDS / (time.perf_counter() - began + 1e-9))
                 self._chunk = min(max(affordable, 1), _LONGEST_CHUNK)
+
+    def trace(self) -> list[Any]:
+        """Each observable's kept draws, once the run has ended."""
+        if (store := self.carry.observed.kept) is None:
+            return []
+        self._archive.take(store)
+        return self._archive.draws()
+
+    def _when_full(self) -> Any:
+        """The step at which the store's draws must next make room for more."""
+        store, archive = self.carry.observed.kept, self._archive
+        if store is None or archive.count + store.room >= archive.keep:
+            return math.inf
+        return self._first_draw + (archive.count + store.room - 1) * self._thin
 
     def _take(self, count: int) -> None:
         ahead = self._first_draw - self.steps

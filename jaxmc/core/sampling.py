@@ -17,6 +17,7 @@ from jaxmc.core.observers import Observable, as_observable, position
 from jaxmc.core.run import Run
 from jaxmc.core.runner import Plan, Runner
 from jaxmc.core.starts import check_known_start, resolve_start
+from jaxmc.core.store import wants_windows
 from jaxmc.core.tally import Tally, mean_and_error
 from jaxmc.core.tuning import MAX_TUNING_STEPS, RESTARTS, tune
 from jaxmc.core.xla import tuned_jit
@@ -80,7 +81,7 @@ def sample(
         raise ValueError(f"nothing would be observed: steps ({steps}) is less than thin ({thin})")
     kept = whole("the number of draws to keep", draws, 1, _MAX_KEPT) if keep else None
 
-    plan = Plan(list(observables.values()), kept)
+    plan = Plan(list(observables.values()), kept, keep and wants_windows())
     if kernel.adapts():
         tuned = tune(kernel, origin, noise, burn_in, progress)
         resumed = tuned.origin
@@ -115,8 +116,9 @@ def report(
 ) -> Run:
     """The result of a run whose observables have these names."""
     carry, kernel = runner.carry, runner.kernel
-    summary, info = _summarize(carry.observed, carry.info, runner.faults, float(steps // thin))
-    summary["trace"] = carry.observed.kept.draws if carry.observed.kept else []
+    sums = dataclasses.replace(carry.observed, kept=None)
+    summary, info = _summarize(sums, carry.info, runner.faults, float(steps // thin))
+    summary["trace"] = runner.trace()
     named = {field: dict(zip(names, values, strict=False)) for field, values in summary.items()}
     if runner.traced:  # after a vmap the state has axes that the kernel doesn't expect
         final = Partial(_identity, kernel.positions(carry.state))

@@ -1,77 +1,116 @@
-"""Kept draws, written straight into the order in which they are returned."""
+"""Kept draws, on their way into the order in which they are returned: chain by chain."""
 
 import math
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.memory import size_of
 from jaxmc.core.trees import pytree
+from jaxmc.core.xla import is_staging
+from jaxmc.host.checks import is_traced
 
-_CACHE, _LINE = 2**19, 64  # bytes
+_LINE, _BURST, _WINDOW = 64, 2**18, 2**23  # bytes: of a cache line, and what two caches hold
 _LONGEST_BURST = 2**15
 
 
-def burst_of(shapes: Any, kept: bool) -> int:
+def burst_of(shapes: Any, keep: int | None) -> int:
     """How many draws to handle at once: few enough to stay cached, but enough to fill its lines."""
     chains, size = jax.tree.leaves(shapes)[0].shape[0], max(size_of(shapes), 1)
-    draws = max(_CACHE, _LINE * chains * kept) // size
+    draws = max(_BURST, _LINE * chains if keep else 0) // size
     return 2 ** int(math.log2(min(max(draws, 1), _LONGEST_BURST)))
 
 
 @pytree
 class Store:
-    """Each draw has only a few bytes for each chain's row, so draws wait to be written together."""
+    """The latest draws. Each is a few bytes per chain, so they wait to be written together."""
 
-    draws: Any  # (chain, draw, ...)
+    draws: Any  # (chain, draw, ...), which starts over when it is full
     waiting: Any  # (draw, chain, ...)
     count: Array
 
     @classmethod
-    def empty(cls, shapes: Any, keep: int) -> Self:
-        def waiting(x: Any) -> Array:
-            return jnp.zeros((min(burst_of(x, True), keep), *x.shape), x.dtype)
+    def empty(cls, shapes: Any, keep: int, burst: int, windowed: bool) -> Self:
+        """With room for `keep` draws or, if an `Archive` takes them in turn, for fewer."""
+        if windowed:
+            keep = min(keep, max(_WINDOW // max(size_of(shapes), 1), 1))
+        room = -(-keep // burst) * burst
+        draws = jax.tree.map(lambda x: jnp.zeros((x.shape[0], room, *x.shape[1:]), x.dtype), shapes)
+        waiting = jax.tree.map(lambda x: jnp.zeros((burst, *x.shape), x.dtype), shapes)
+        return cls(draws, waiting, jnp.uint32(0))
 
-        draws = jax.tree.map(lambda x: jnp.zeros((x.shape[0], keep, *x.shape[1:]), x.dtype), shapes)
-        return cls(draws, jax.tree.map(waiting, shapes), jnp.uint32(0))
+    @property
+    def room(self) -> int:
+        return jax.tree.leaves(self.draws)[0].shape[1]
 
     def add(self, values: Any) -> Self:
-        """One draw. `draws` is complete once the last has been added."""
-
-        def wait(rows: Array, value: Array) -> Array:
-            return lax.dynamic_update_index_in_dim(rows, value, self.count % len(rows), 0)
-
-        def write(draws: Array, rows: Array) -> Array:
-            draws = flush(draws, rows, len(rows), self.count % len(rows) == len(rows) - 1)
-            return flush(draws, rows, draws.shape[1] % len(rows), self.count == draws.shape[1] - 1)
-
-        def flush(draws: Array, rows: Array, number: int, due: Array) -> Array:
-            def put(draws: Array) -> Array:
-                return _put(draws, rows[:number], self.count + 1 - number)
-
-            return lax.cond(due, put, lambda same: same, draws) if number else draws
-
-        waiting = jax.tree.map(wait, self.waiting, values)
-        return type(self)(jax.tree.map(write, self.draws, waiting), waiting, self.count + 1)
+        """One draw."""
+        burst = len(jax.tree.leaves(self.waiting)[0])
+        row = self.count % burst
+        waiting = jax.tree.map(
+            lambda rows, x: lax.dynamic_update_index_in_dim(rows, x, row, 0), self.waiting, values
+        )
+        return type(self)(self._written(waiting, row == burst - 1), waiting, self.count + 1)
 
     def extend(self, values: Any) -> Self:
         """A whole burst of draws, with no waiting."""
-        draws = jax.tree.map(lambda d, rows: _put(d, rows, self.count), self.draws, values)
-        return type(self)(draws, self.waiting, self.count + len(jax.tree.leaves(values)[0]))
+        burst = len(jax.tree.leaves(values)[0])
+        return type(self)(self._put(self.draws, values), self.waiting, self.count + burst)
 
-    def ended(self, values: Any) -> Self:
-        """With the last draws, from a burst that they may not fill."""
+    def settled(self, values: Any = None, number: Any = None) -> Self:
+        """With the draws of an unfinished burst in place: those that wait, or these."""
+        if values is None:
+            values, number = self.waiting, self.count % len(jax.tree.leaves(self.waiting)[0])
+        return type(self)(self._written(values, number > 0), self.waiting, self.count)
 
-        def write(draws: Array, rows: Array) -> Array:
-            rest = draws.shape[1] % len(rows)
-            return _put(draws, rows[:rest], draws.shape[1] - rest)
+    def _written(self, values: Any, due: Array) -> Any:
+        return lax.cond(due, self._put, lambda same, _: same, self.draws, values)
 
-        return type(self)(jax.tree.map(write, self.draws, values), self.waiting, self.count)
+    def _put(self, draws: Any, values: Any) -> Any:
+        def put(draws: Array, rows: Array) -> Array:
+            first = self.count % self.room // len(rows) * len(rows)
+            return lax.dynamic_update_slice_in_dim(draws, rows.swapaxes(0, 1), first, 1)
+
+        return jax.tree.map(put, draws, values)
 
 
-def _put(draws: Array, rows: Array, first: Any) -> Array:
-    if not 0 < len(rows) <= draws.shape[1]:
-        return draws
-    return lax.dynamic_update_slice_in_dim(draws, rows.swapaxes(0, 1), first, 1)
+def wants_windows() -> bool:
+    """On a CPU, XLA's fresh memory costs more than a quick kernel's steps, and NumPy's doesn't."""
+    return jax.default_backend() == "cpu" and not is_staging()
+
+
+class Archive:
+    """All the draws of a run, taken from its store each time that is full."""
+
+    def __init__(self, keep: int) -> None:
+        self.keep, self.count = keep, 0
+        self._arrays: Any = None
+        self._pieces: list[Any] = []
+
+    def take(self, store: Store) -> None:
+        first, number = self.count, min(store.room, self.keep - self.count)
+        self.count += number
+        if is_traced(store) or not wants_windows():
+            self._pieces.append(jax.tree.map(lambda x: x[:, :number], store.draws))
+            return
+        if self._arrays is None:
+            self._arrays = jax.tree.map(
+                lambda x: aligned((len(x), self.keep, *x.shape[2:]), x.dtype), store.draws
+            )
+        for array, draws in zip(*map(jax.tree.leaves, (self._arrays, store.draws)), strict=True):
+            array[:, first : self.count] = np.asarray(draws)[:, :number]
+
+    def draws(self) -> Any:
+        if self._arrays is not None:
+            return jax.device_put(self._arrays)
+        return jax.tree.map(lambda *pieces: jnp.concatenate(pieces, axis=1), *self._pieces)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An empty array that a CPU device uses where it is, which is in huge pages if it is large."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.empty(size + _LINE, np.uint8)
+    return spare[-spare.ctypes.data % _LINE :][:size].view(dtype).reshape(shape)

@@ -27,8 +27,8 @@ class Tally:
     kept: Store | None
 
     @classmethod
-    def empty(cls, shapes: Any, keep: int | None) -> Self:
-        """A tally for values of the given shapes, with room for `keep` draws."""
+    def empty(cls, shapes: Any, kept: Store | None) -> Self:
+        """A tally for values of the given shapes."""
 
         def zero(x: Any) -> Array:
             if x.dtype == bool:
@@ -36,7 +36,6 @@ class Tally:
             with jax.numpy_dtype_promotion("standard"):
                 return jnp.zeros(x.shape, jnp.promote_types(x.dtype, jnp.result_type(float)))
 
-        kept = None if keep is None else Store.empty(shapes, keep)
         return cls(jax.tree.map(zero, shapes), jax.tree.map(zero, shapes), kept)
 
     def add(self, values: Any) -> Self:
@@ -48,14 +47,14 @@ class Tally:
         return self._plus(sums, self.kept and self.kept.extend(values))
 
     def ended(self, values: Any, number: Array) -> Self:
-        """Add the first draws of a burst, as the last of the run."""
+        """Add the first draws of a burst. Nothing more can be added to the result."""
 
         def first(rows: Array, like: Array) -> Array:
             wanted = lax.broadcasted_iota(np.int32, rows.shape, 0) < number
             return _sum_of_rows(lax.select(wanted, rows, jnp.zeros_like(rows)), like)
 
         sums = jax.tree.map(first, values, self.total)
-        return self._plus(sums, self.kept and self.kept.ended(values))
+        return self._plus(sums, self.kept and self.kept.settled(values, number))
 
     def _plus(self, values: Any, kept: Store | None) -> Self:
         terms = jax.tree.map(_term, values, self.excess)

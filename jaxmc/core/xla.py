@@ -19,8 +19,12 @@ def tuned_jit(function: Callable[..., Any], **options: Any) -> Callable[[], Any]
     """Return a getter for `jit(function)`, with `COMPILER_OPTIONS` wherever JAX allows them."""
     outermost = jax.jit(function, compiler_options=COMPILER_OPTIONS, **options)
     nested = jax.jit(function, **options)
-    # Even an operation on a constant is staged inside a user's jit, but not under a bare vmap.
-    return lambda: nested if is_traced(jax.device_put(False)) else outermost
+    return lambda: nested if is_staging() else outermost
+
+
+def is_staging() -> bool:
+    """Even an operation on a constant is staged inside a user's jit, but not under a bare vmap."""
+    return is_traced(jax.device_put(False))
 
 
 def materialize(compute: Callable[[], T]) -> T:

@@ -11,6 +11,7 @@ from jaxmc.core.draws import below, blocks_of_words, shared_uniform
 from jaxmc.core.kernel import Faults, Position, Solution
 from jaxmc.core.light import Light
 from jaxmc.core.noise import Noise
+from jaxmc.core.store import aligned
 from jaxmc.core.trees import pytree, static
 from jaxmc.finite.alias import Tables, tables_of
 from jaxmc.finite.labels import Labels
@@ -52,14 +53,15 @@ class Finite(Light):
 
     def move(self, numbers: tuple[Array, Array], rows: Array) -> Array:
         (first, k), word = self._slots_of(rows), numbers[0].ravel()[: len(rows)]
-        slot, level, low = (word >> 32 - k).astype(np.int32), word << k, (np.uint32(1) << k) - 1
+        slot, level = (x.astype(np.int32) for x in (word >> 32 - k, word << k >> k))
         entry = _take(self.tables.slots, first + slot << int(self._listed))
-        # The word's other bits nearly always decide. Reading slot 0 then spares the cache.
-        tied, place = level == entry & ~low, first + slot
-        if len(self.tables.remainders) > _CACHED:
-            place = jnp.where(tied, place, 0)
-        keep = jnp.where(tied, numbers[1] <= _take(self.tables.remainders, place), level < entry)
-        return self._target(first, jnp.where(keep, slot, (entry & low).astype(np.int32)))
+        threshold, alias = (x.astype(np.int32) for x in (entry >> k, entry - (entry >> k << k)))
+        place = first + slot
+        if len(self.tables.remainders) > _CACHED:  # the remainder counts only in a rare tie
+            place = jnp.where(level == threshold, place, 0)
+        extra = (numbers[1] <= _take(self.tables.remainders, place)).astype(np.int32)
+        keep = level - threshold - extra >> 31  # all ones or all zeros: a branch would mispredict
+        return self._target(first, alias ^ (alias ^ slot) & keep)
 
     def init(self, positions: Array) -> Array:
         if not isinstance(positions, Array | np.ndarray) or positions.ndim != 1:
@@ -150,9 +152,8 @@ def _whole_numbers(states: Any) -> np.ndarray | None:
 
 
 def _on_device(table: np.ndarray) -> Array:
-    """A CPU uses an aligned array where it is: in NumPy's huge pages, where lookups are quicker."""
-    spare = np.empty(len(table) + 16, table.dtype)
-    aligned = spare[-spare.ctypes.data % 64 // table.itemsize :][: len(table)]
-    aligned[:] = table
+    """In huge pages, lookups are quicker."""
+    copy = aligned(table.shape, table.dtype)
+    copy[:] = table
     with jax.ensure_compile_time_eval():
-        return jax.device_put(aligned)
+        return jax.device_put(copy)
