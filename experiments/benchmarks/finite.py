@@ -6,9 +6,11 @@ A peer's rate is scaled up to two cores if it uses fewer, except for a single ch
 use for two. Nothing else should be running.
 """
 
+import multiprocessing
 import sys
 import tracemalloc
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 import jax
@@ -21,7 +23,7 @@ from timing import cores, header, milliseconds, row
 import jaxmc
 from jaxmc.finite import MarkovChain
 
-RNG = np.random.default_rng(0)
+RNG, PATIENCE = np.random.default_rng(0), 30
 
 
 def dense(size: int) -> np.ndarray:
@@ -63,18 +65,38 @@ def simulate(name: str, matrix: Any) -> None:
         row(name, f"{chains:,}", f"{own:.0f}", f"{other:.1f}", f"{ratio:.1f}x")
 
 
-def solve(name: str, ours: Callable[[], Any], peers: dict[str, Callable[[], Any]]) -> None:
+def peak_of(work: Callable[[], Any]) -> str:
     tracemalloc.start()
-    answer = ours()
+    work()
     peak = tracemalloc.get_traced_memory()[1] / 2**20
     tracemalloc.stop()
+    return f"{peak:.0f}"
+
+
+def solve(name: str, ours: Callable[[], Any], peers: dict[str, Callable[[], Any]]) -> None:
+    answer, peak = ours(), peak_of(ours)
     for peer, theirs in peers.items():
         own, other = milliseconds(ours, theirs)
         gap = np.max(abs(np.ravel(theirs()) - answer) / np.where(answer, answer, 1))
-        ratio = other * cores(theirs) / 2 / own
-        row(
-            name, f"{own:.0f}", f"{peak:.0f}", f"{peer} {other:,.0f}", f"{ratio:.1f}x", f"{gap:.0e}"
-        )
+        used = cores(theirs)
+        ratio = f"{other * used / 2 / own:.1f}x"
+        row(name, f"{own:.0f}", peak, f"{peer} {other:,.0f}", f"{used:.0f}", ratio, f"{gap:.0e}")
+
+
+def beyond_the_peer(name: str, matrix: Any) -> None:
+    """deeptime's factors fill up here, so it runs in a process that can be stopped."""
+
+    def ours() -> Any:
+        return MarkovChain(matrix).stationary()
+
+    (own,) = milliseconds(ours)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(analysis.stationary_distribution, [np.eye(1)])
+        began, job = perf_counter(), pool.apply_async(analysis.stationary_distribution, [matrix])
+        job.wait(PATIENCE)
+        other, over = 1e3 * (perf_counter() - began), "over " * (not job.ready())
+    peer, ratio = f"deeptime {over}{other:,.0f}", f"{over}{other / 2 / own:.0f}x"
+    row(f"Stationary law, {name}", f"{own:.0f}", peak_of(ours), peer, "-", ratio, "-")
 
 
 def stationary(name: str, matrix: Any) -> None:
@@ -97,10 +119,10 @@ if __name__ == "__main__":
         simulate("1,000", dense(1000))
         simulate("100,000, sparse", scattered(100_000))
     if "solve" in parts:
-        header("Question", "jaxmc, ms", "Peak MiB", "Peer, ms", "Ratio", "Difference")
+        header("Question", "jaxmc, ms", "Peak MiB", "Peer, ms", "Its cores", "Ratio", "Difference")
         stationary("dense 2,000", dense(2000))
         stationary("316x316 grid", grid(316, True))
         stationary("the grid, not reversible", grid(316, False))
-        stationary("random sparse 100,000", scattered(100_000))
+        beyond_the_peer("random sparse 100,000", scattered(100_000))
         hitting("dense 2,000", dense(2000))
         hitting("316x316 grid", grid(316, True))

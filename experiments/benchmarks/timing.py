@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 ROUNDS, SECONDS = 7, 1.0
+_REST = 0.2  # seconds until the idle threads of other work have stopped spinning
 Sweeps = Callable[[int], object]
 
 
@@ -31,17 +32,22 @@ def rates(*contenders: tuple[Sweeps, int]) -> np.ndarray:
 
 def milliseconds(*contenders: Callable[[], object]) -> np.ndarray:
     """For one call of each, after a first. They take turns for some seconds; the median counts."""
-    first = sum(map(seconds, contenders))
-    rounds = int(np.clip(6 * SECONDS / first, 1 if first > 10 else ROUNDS, 25))
-    return 1e3 * np.median([list(map(seconds, contenders)) for _ in range(rounds)], axis=0)
+
+    def rested(work: Callable[[], object]) -> float:
+        time.sleep(_REST)
+        return seconds(work)
+
+    first = sum(map(rested, contenders))
+    rounds = int(np.clip(2 * SECONDS / first, 1 if first > 10 else ROUNDS, 15))
+    return 1e3 * np.median([list(map(rested, contenders)) for _ in range(rounds)], axis=0)
 
 
 def cores(work: Callable[[], object]) -> float:
-    """How many cores the work keeps busy: 1 or 2."""
-    time.sleep(0.3)  # until the idle threads of other work have stopped spinning
+    """How many cores the work has a use for: 1 or 2."""
+    time.sleep(_REST)
     began = time.process_time()
     taken = seconds(work)
-    return float(np.clip(round((time.process_time() - began) / taken), 1, 2))
+    return 2 if time.process_time() - began > 1.1 * taken else 1
 
 
 def row(*cells: object) -> None:

@@ -1,4 +1,4 @@
-"""Searches in the graph of a sparse matrix, from many states at once."""
+"""Searches in the graph of a matrix, from many states at once."""
 
 import numpy as np
 from scipy import sparse
@@ -26,20 +26,27 @@ def depths(parent: np.ndarray) -> np.ndarray:
     return depth
 
 
-def reached(graph: Matrix, roots: np.ndarray) -> np.ndarray:
-    """Flags for the states that the flagged roots lead to, the roots included."""
-    flags = np.zeros(len(roots), bool)
-    flags[search(graph, np.flatnonzero(roots))[0]] = True
+def reached(graph: Matrix, roots: np.ndarray, barred: np.ndarray | None = None) -> np.ndarray:
+    """Flags for the flagged roots, and the states they lead to without entering a barred one."""
+    flags, open_ = roots.copy(), ~roots if barred is None else ~roots & ~barred
+    if sparse.issparse(graph):
+        graph = graph.tocsr(copy=barred is not None)
+        if barred is not None:
+            graph.data[barred[graph.indices]] = 0
+            graph.eliminate_zeros()
+        flags[search(graph, np.flatnonzero(roots))[0]] = True
+        return flags
+    latest, left = np.flatnonzero(roots), np.flatnonzero(open_)
+    while latest.size and left.size:
+        found = graph[np.ix_(latest, left)].any(axis=0)
+        latest, left = left[found], left[~found]
+        flags[latest] = True
     return flags
 
 
 def leading_to(graph: Matrix, targets: np.ndarray, stops: np.ndarray | None = None) -> np.ndarray:
     """Flags for the states that lead to a target without moving on from one of the stops."""
-    backward = graph.T.tocsr()
-    if stops is not None:
-        backward.data[stops[backward.indices]] = 0
-        backward.eliminate_zeros()
-    return reached(backward, targets)
+    return reached(graph.T, targets, stops)
 
 
 def greatest(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

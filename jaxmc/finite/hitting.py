@@ -25,8 +25,8 @@ class Hitting(Equilibrium):
         goal, stops = self._target(target), self._labels.mask(avoid)
         if np.any(both := goal & stops):
             raise ValueError(f"state {self.states[both.argmax()]!r} is on both sides")
-        hopeful = leading_to(self._graph, goal, stops)
-        doubtful = leading_to(self._graph, ~hopeful, goal)
+        hopeful = leading_to(self._working, goal, stops)
+        doubtful = leading_to(self._working, ~hopeful, goal)
         result, open_ = hopeful.astype(float), hopeful & doubtful
         direct = (self._working @ (hopeful & ~doubtful))[open_]
         result[open_] = Visits.within(self._working, open_).right(direct)
@@ -35,7 +35,7 @@ class Hitting(Equilibrium):
     def hitting_times(self, target: Any) -> np.ndarray:
         """The mean number of steps to `target`: 0 in it, and inf where it may never be reached."""
         goal = self._target(target)
-        doubtful = leading_to(self._graph, ~leading_to(self._graph, goal), goal)
+        doubtful = leading_to(self._working, ~leading_to(self._working, goal), goal)
         result, open_ = np.where(doubtful, np.inf, 0), ~doubtful & ~goal
         result[open_] = Visits.within(self._working, open_).right(np.ones(open_.sum()))
         return result
@@ -73,7 +73,7 @@ class Hitting(Equilibrium):
     def expected_visits(self, start: Any) -> np.ndarray:
         """The mean number of visits to each state, time 0 included: inf if it is recurrent."""
         law = self._labels.law(start)
-        result = np.where(reached(self._graph, law > 0), np.inf, 0)
+        result = np.where(reached(self._working, law > 0), np.inf, 0)
         result[~self._recurrent] = self._transit.left(law[~self._recurrent])
         return result
 
@@ -167,7 +167,7 @@ class Hitting(Equilibrium):
         slots = (periods.cumsum() - periods)[self._class_of] + phases * self._recurrent
         masses, totals = np.bincount(slots, law)[slots], np.bincount(self._class_of, law)
         uneven = abs(masses - (totals / periods)[self._class_of]) > 1e-12 * masses
-        fed = reached(self._graph, (law > 0) & ~self._recurrent)
+        fed = reached(self._working, (law > 0) & ~self._recurrent)
         if np.any(cycling := (periods[self._class_of] > 1) & (uneven | fed)):
             i = cycling.argmax()
             raise Unanswerable(

@@ -153,7 +153,7 @@ def entries(matrix: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def row_sums(matrix: Matrix) -> np.ndarray:
-    return np.asarray(matrix.sum(axis=1))
+    return matrix.sum(axis=1) if sparse.issparse(matrix) else matrix @ np.ones(matrix.shape[1])
 
 
 def divide_rows(matrix: Matrix, divisors: np.ndarray) -> Matrix:

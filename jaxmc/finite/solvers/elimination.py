@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 _SWEPT = 8  # blocks up to this size are inverted one state at a time
-_PANEL = 128
+_PANEL = 256
+_LEAKY, _FACTORED = 8, 64  # steps that a block may hold the chain for, and its size
 
 
 def inverse(moves: np.ndarray, exits: np.ndarray) -> np.ndarray:
@@ -13,6 +14,8 @@ def inverse(moves: np.ndarray, exits: np.ndarray) -> np.ndarray:
     size = exits.shape[-1]
     if size <= _SWEPT:
         return _swept(moves, exits)
+    if size <= _FACTORED and (found := _of_leaky(moves, exits)) is not None:
+        return found
     a, b = slice(size // 2), slice(size // 2, size)
     across, back = moves[..., a, b], moves[..., b, a]
     first = inverse(moves[..., a, a], exits[..., a] + across.sum(axis=-1))
@@ -24,6 +27,23 @@ def inverse(moves: np.ndarray, exits: np.ndarray) -> np.ndarray:
     result[..., a, b] = onward @ second
     result[..., a, a] = first + onward @ result[..., b, a]
     return result
+
+
+def _of_leaky(moves: np.ndarray, exits: np.ndarray) -> np.ndarray | None:
+    """LAPACK's, if every state is quick to leave the block.
+
+    The transpose is then dominant by columns, so no rows are swapped. Only a pivot is found by
+    subtraction, and it keeps all but three of its bits.
+    """
+    if not exits.all():
+        return None
+    system, own = -moves, np.arange(exits.shape[-1])
+    system[..., own, own] = 0
+    leaving = exits - system.sum(axis=-1)
+    if not np.all(leaving < _LEAKY * exits):
+        return None
+    system[..., own, own] = leaving
+    return np.linalg.inv(system.mT).mT
 
 
 def _swept(moves: np.ndarray, exits: np.ndarray) -> np.ndarray:
