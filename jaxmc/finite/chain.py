@@ -1,5 +1,6 @@
 """`MarkovChain`, and the ways to make one."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -70,8 +71,8 @@ class MarkovChain(Hitting, MixingTimes, Bottlenecks):
         """The random walk that takes an edge in proportion to its weight.
 
         Args:
-            edges: Pairs of labels, triples (label, label, weight), or a NetworkX graph. Repeated
-                edges add up, and a loop counts once.
+            edges: Pairs of labels, triples (label, label, weight), a mapping from pairs to
+                weights, or a NetworkX graph. Repeated edges add up, and a loop counts once.
             weights: One for each edge. By default 1.
             states: The labels, in the order wanted. By default those in `edges`, sorted.
             directed: Whether an edge leads only from its first state to its second.
@@ -169,10 +170,12 @@ def _from_frame(name: str, frame: Any, states: Any) -> tuple[Any, Any]:
     """The columns in the order of the rows, and their labels."""
     rows, columns, plain = list(frame.index), list(frame.columns), list(range(len(frame)))
     own = columns if rows == plain else rows
+    # In a cross-table that lacks a state on each side, 0, 1, 2 are labels too.
+    named = all(getattr(axis, "name", None) is not None for axis in (frame.index, frame.columns))
     if set(map(str, rows)) == set(map(str, columns)) and len(set(rows)) == len(rows):
         place = {str(label): k for k, label in enumerate(columns)}
         frame, own = frame.iloc[:, [place[str(label)] for label in rows]], rows
-    elif plain not in (rows, columns):
+    elif named or plain not in (rows, columns):
         raise ValueError(
             f"the rows of {name} are labelled {listing(rows)}, but its columns {listing(columns)}"
         )
@@ -186,6 +189,13 @@ def _ends_and_weights(edges: Any, weights: Any) -> tuple[Any, np.ndarray]:
     """The ends as one flat sequence, two for each edge."""
     if sparse.issparse(edges):
         raise TypeError("edges must be pairs of states; for a matrix, use MarkovChain.from_weights")
+    if isinstance(edges, Mapping):  # in NetworkX's `edges`, the values are attributes
+        edges = [
+            (edge[:2] if isinstance(value, Mapping) else (*edge, value))
+            if isinstance(edge, tuple)
+            else ()
+            for edge, value in edges.items()
+        ]
     if hasattr(edges, "ndim"):
         edges = np.asarray(edges, object if hasattr(edges, "columns") else None)
         widths = {edges.shape[1] if edges.ndim == 2 else 0}

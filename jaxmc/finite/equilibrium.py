@@ -16,6 +16,7 @@ from jaxmc.finite.solvers import OutOfRange, Visits
 SMALLEST = 1e-290  # below this, a probability may have lost digits to underflow
 _EXACT_BALANCE = 2e-13
 _LEAK = 1e-100
+_UNDERFLOW = 1e-320  # the flow into a state that may be lost, relative to the greatest weight
 
 
 class Equilibrium(Classes):
@@ -112,7 +113,13 @@ class Equilibrium(Classes):
         weights, others = np.zeros(len(self)), self._recurrent.copy()
         weights[anchors], others[anchors] = 1, False
         first_moves = row_sums(self._working[anchors].T)[others]
-        weights[others] = Visits.within(self._working, others).left(first_moves)
+        visits = Visits.within(self._working, others)
+        weights[others] = visits.left(first_moves)
+        # A flow too small to hold can still fill a deep well, up to a share of 1e-320 * 1e290.
+        if (shares := weights[others] / weights.max()).min(initial=1) < 1e-20:
+            missed = _UNDERFLOW * visits.left(np.ones(len(shares)))
+            if np.any(missed > 1e-10 * shares + SMALLEST):
+                raise OutOfRange
         return weights
 
     @cached_property

@@ -116,7 +116,10 @@ class Labels:
         return tuple(map(self.states.__getitem__, indices.tolist()))
 
     def indices(self, states: Any) -> np.ndarray:
-        """From one state, a collection of states, or a flag for each state."""
+        """From one state, a collection of states, or flags: in order, or keyed by state."""
+        if hasattr(states, "items") and all(_is_flag(flag) for _, flag in states.items()):
+            flagged = [(self.index(state), flag) for state, flag in states.items()]
+            return np.array(sorted(i for i, flag in flagged if flag), int)
         items = [states] if self._is_one(states) else _items(states)
         if all(map(_is_flag, items)):
             if len(items) == len(self.states):

@@ -30,7 +30,7 @@ class MixingTimes(Evolution):
         """The first t at which the total variation of p(t) from pi is at most eps.
 
         With no start, it is so from every start. The matrix is squared, so the cost grows with
-        log t. Beyond 1e12 steps, the first 12 digits are right.
+        log t. The relative error is up to about 1e-14 + 1e-16 / eps.
         """
         return self._search(eps, start)[0]
 

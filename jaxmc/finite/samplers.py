@@ -13,6 +13,7 @@ from jaxmc.host.checks import check_scan, whole
 
 MAX_ENTRIES = 10**8
 _LOWEST_LOG = -700
+_SURE = 1 - 1e-14  # a rejection that is only rounding would hide a period
 
 
 def metropolis_hastings(
@@ -21,8 +22,8 @@ def metropolis_hastings(
     """Propose j from i by Q_ij, and accept with probability min(1, f_j Q_ji / (f_i Q_ij)).
 
     Args:
-        target: The weight f of each state, which needs no normalising. From a state of weight 0,
-            every proposal is accepted.
+        target: The weight f of each state, in order or keyed by state. It needs no normalising.
+            From a state of weight 0, every proposal is accepted.
         proposal: Q, as a transition matrix or a `MarkovChain`.
         log: Whether `target` holds the logarithms of the weights.
         states: The labels. By default the proposal's.
@@ -31,6 +32,9 @@ def metropolis_hastings(
     array([0.25, 0.75])
     """
     chain = proposal if isinstance(proposal, MarkovChain) else MarkovChain(proposal, states)
+    states = chain.states if states is None else states
+    if hasattr(target, "items") and (given := dict(target.items())).keys() == set(states):
+        target = [given[state] for state in states]
     logs, count = _log_weights("target", target, log), len(chain)
     if logs.shape != (count,):
         raise ValueError(f"target needs a weight for each of {count:,} states; got {logs.shape}")
@@ -41,10 +45,11 @@ def metropolis_hastings(
         log_moves = np.where(logs[rows] > -np.inf, np.log(back) + rise, 0)
         moves = np.minimum(forth, np.where(abs(rise) < 600, back * np.exp(rise), np.exp(log_moves)))
     _refuse_underflow(log_moves)
+    moves = np.where(moves > _SURE * forth, forth, moves)
     rejected = sparse.diags_array(np.bincount(rows, forth - moves, count))
     matrix = sparse.csr_array((moves, (rows, columns)), (count, count)) + rejected
     matrix = matrix if sparse.issparse(chain.matrix) else matrix.toarray()
-    return MarkovChain(matrix, chain.states if states is None else states)
+    return MarkovChain(matrix, states)
 
 
 def gibbs(

@@ -95,6 +95,25 @@ def test_a_frame_is_read_by_its_labels():
     assert_close(MarkovChain(frame, list("yzx")).stationary(), [0.2, 0.4, 0.4])
     with pytest.raises(ValueError, match="but its columns"):
         MarkovChain(frame.rename(columns={"x": "w"}))
+    with pytest.raises(ValueError, match="labelled 0, 1, but its columns 1, 2"):
+        MarkovChain.from_weights(pd.crosstab(np.array([0, 1, 1]), np.array([1, 1, 2])))
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_flags_are_read_by_their_keys(form):
+    chain = MarkovChain(WEATHER, list("xyz"))
+    assert_close(chain.hitting_times(form({"y": True, "x": False, "z": False})), [4, 0, 4])
+    with pytest.raises(ValueError, match="no state 'w'"):
+        chain.hitting_times(form({"y": True, "x": False, "w": False}))
+
+
+def test_edges_as_a_mapping():
+    chain = MarkovChain.from_graph({("a", "b"): 3, ("b", "c"): 1})
+    assert_close(chain.stationary(), [0.375, 0.5, 0.125])
+    keyed = MarkovChain.from_graph({("a", "b", 0): {}, ("a", "b", 1): {}, ("b", "c", 0): {}})
+    assert_close(keyed.stationary(), [1 / 3, 1 / 2, 1 / 6])
+    with pytest.raises(ValueError, match="pairs of states"):
+        MarkovChain.from_graph({"NY": ["LA"], "LA": ["NY"]})
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -1,6 +1,7 @@
 """Exact matrices, against those that the simulated kernels are tested with."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -16,6 +17,18 @@ def test_metropolis_hastings(form):
     matrix = sparse.csr_array(chain.matrix).toarray()
     assert_close(matrix, cases.metropolis_matrix(cases.PI, cases.Q))
     assert (chain.states, chain.is_reversible) == (tuple("abcde"), True)
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_a_target_is_read_by_its_keys(form):
+    chain = finite.metropolis_hastings(form({"b": 3, "a": 1}), [[0, 1], [1, 0]], states="ab")
+    assert_close(chain.stationary(), [0.25, 0.75])
+
+
+@pytest.mark.parametrize("leaves", range(2, 12))
+def test_a_proposal_that_is_always_accepted_keeps_its_period(leaves):
+    star = finite.MarkovChain.from_graph([(0, leaf + 1) for leaf in range(leaves)])
+    assert finite.metropolis_hastings([leaves] + [1] * leaves, star).period == 2
 
 
 def test_zero_weights_one_way_proposals_and_logarithms():

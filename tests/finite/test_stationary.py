@@ -68,6 +68,16 @@ def test_wells_beyond_the_range_of_floats():
     assert_close(MarkovChain(birth_death(up, up[::-1])).stationary()[[0, -1]], 0.5)
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_well_that_is_fed_by_a_flow_that_underflows(form):
+    rare = 0.5e-10
+    matrix = birth_death([rare] * 40 + [0.5] * 25, [0.5] * 40 + [rare] * 25).toarray()
+    assert_close(MarkovChain(form(matrix)).stationary()[-1], 1e-150 * (1 - 1e-10))
+    matrix[0, 2] = rare**2
+    with pytest.raises(Unanswerable, match="beyond the range of float64"):
+        MarkovChain(form(matrix)).stationary()
+
+
 def test_a_drift_away_from_the_first_state_that_is_not_reversible():
     size = 3000
     weights = sparse.diags_array([[1.0] * (size - 1), [1.0] * (size - 2)], offsets=[-1, 2])
