@@ -1,22 +1,30 @@
 """A table as an edge list."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from jaxmc.finite.chain import MarkovChain
 from jaxmc.finite.matrices import is_stochastic
 from jaxmc.formats.cells import coded, is_text, keyword, number
+from jaxmc.formats.headers import is_id, refuse_repeated
+from jaxmc.formats.missing import MISSING
 from jaxmc.formats.table import Table
 from jaxmc.host.text import counted, listing, printable
 
 ARCS_HEADER = ["from", "to", "probability"]
 ASK = "pass kind 'edges' for an undirected graph or 'arcs' for a directed one"
-_SOURCES = {"from", "source", "src", "origin", "fromstate", "fromnode", "fromnodeid", "state"}
+_SOURCES = {"from", "source", "src", "origin", "fromstate", "fromnode", "fromnodeid"}
 _TARGETS = {"to", "target", "dst", "dest", "destination", "tostate", "tonode", "tonodeid"}
+_CURRENT = {"state", "current", "currentstate"}
+_PREVIOUS = {"prev", "previous", "prevstate", "previousstate"}
+_SOURCES |= _CURRENT | _PREVIOUS
 _TARGETS |= {"next", "nextstate"}
 _FIRSTS, _SECONDS = {"u", "node1", "vertex1", "id1"}, {"v", "node2", "vertex2", "id2"}
 _PROBABILITIES = {"probability", "prob", "p"}
 _WEIGHTS = _PROBABILITIES | {"weight", "weights", "w", "count", "n", "freq", "frequency", "value"}
+_WEIGHTS |= {"counts", "flow"}
 
 
 def is_edge_list(table: Table) -> bool:
@@ -35,7 +43,10 @@ def read_edges(table: Table, kind: str | None) -> MarkovChain:
     if len(table) > 1 and _is_named(table[1:]) and _is_new_text(table):
         table = table[1:]  # a title, or names for groups of columns
     _refuse_sizes(table)
-    header = table.row(0) if _has_header(table) else []
+    top = table.row(0)
+    if _named_ends(top) and _SOURCES & set(map(keyword, top)):
+        refuse_repeated(top, table[1:])
+    header = top if _has_header(table) else []
     body = table[int(bool(header)) :]
     if not len(body):
         raise ValueError("the file has a header and no edges")
@@ -43,6 +54,8 @@ def read_edges(table: Table, kind: str | None) -> MarkovChain:
     ends = body.names(source, "a vertex") + body.names(target, "a vertex")
     # A chain that was written out keeps the order of its states.
     codes, states = coded(ends, sort=header != ARCS_HEADER)
+    if header != ARCS_HEADER:
+        _refuse_strays(body, (source, target), states)
     pairs = codes.reshape(2, -1)
     weights = np.ones(len(body))
     if weight is not None:
@@ -61,6 +74,18 @@ def read_edges(table: Table, kind: str | None) -> MarkovChain:
     if directed:
         return MarkovChain.from_weights(arcs, states)
     return MarkovChain.from_graph(np.array(states, dtype=object)[pairs.T], weights, states=states)
+
+
+def _refuse_strays(body: Table, ends: tuple[int, int], states: list[Any]) -> None:
+    """Refuse to make a vertex of a missing value, or of a comment among numbered vertices."""
+    words = {state for state in states if isinstance(state, str)}
+    strays, problem = words & MISSING, "may be a missing value: delete the line, or rename it"
+    if not strays and any(not is_text(word) for word in words):
+        starts = {cell for cell in body.column(0) if cell.startswith(("#", "%"))}
+        if starts and not any(map(is_text, set(body.column(ends[0])) - starts)):
+            strays, problem = starts, "may start a comment, which needs a space after its mark"
+    if strays and len(found := np.argwhere(np.isin(body.block(list(ends)), list(strays)))):
+        body.refuse(found[0, 0], ends[found[0, 1]], problem)
 
 
 def _is_directed(arcs: sparse.csr_array, header: list[str]) -> bool:
@@ -83,6 +108,8 @@ def _find(header: list[str], words: set[str]) -> int | None:
 
 def _named_ends(header: list[str]) -> tuple[int, int] | None:
     source, target = _find(header, _SOURCES | _FIRSTS), _find(header, _TARGETS | _SECONDS)
+    if (previous := _find(header, _PREVIOUS)) is not None and target is None:
+        source, target = previous, _find(header, _CURRENT)
     return None if source is None or target is None else (source, target)
 
 
@@ -128,11 +155,16 @@ def _columns(body: Table, header: list[str]) -> tuple[int, int, int | None]:
     body.refuse_beyond(width)
     named = [j for j in range(width) if j or not header or header[0]]  # a row index has no name
     ends = _named_ends(header) or (*named, 0, 1)[:2]
-    others = [j for j in named if j not in ends]
+    others = [j for j in named if j not in ends and not (header and header[j] and is_id(header[j]))]
     weights = [j for j in others if header and keyword(header[j]) in _WEIGHTS] or others
     if len(named) < 2 or len(weights) > 1:
         raise ValueError(
             f"an edge list has two vertices and at most one weight on a line, and this file has "
             f"{counted(width, 'column')}: keep those, or name them from, to and weight"
+        )
+    if weights and _named_ends(header) and keyword(header[weights[0]]) not in _WEIGHTS:
+        raise ValueError(
+            f"column {weights[0] + 1} ({printable(header[weights[0]])}) may hold weights or "
+            "something else, such as times: name it weight, or delete it"
         )
     return ends[0], ends[1], weights[0] if weights else None

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from jaxmc.formats.cells import is_text, keyword, number
+from jaxmc.formats.missing import MISSING
 from jaxmc.formats.table import Table
 from jaxmc.host.text import listing
 
@@ -14,6 +15,22 @@ _STATE_WORDS = {"state", "states", "status", "sequence", "value", "values", "obs
 def is_id(name: str) -> bool:
     """Whether a column of this name tells whose row it is. A row index has no name."""
     return bool(re.fullmatch(r"(?i:(.*[\W_])?id|)|.*[a-z]I[dD]", name))
+
+
+def is_index(name: str) -> bool:
+    """Whether this is a row index: with no name, or the one that pandas or readr makes up."""
+    return bool(re.fullmatch(r"|Unnamed: 0(\.\d+)?|\.\.\.\d", name))
+
+
+def refuse_repeated(names: list[str], body: Table) -> None:
+    """Raise if the header comes again, as it does where files were joined."""
+    columns = [j for j, name in enumerate(names) if name]
+    if len(names) < 2 or not any(map(is_text, names)):
+        return
+    for j in columns:
+        body = body[body.block([j])[:, 0] == names[j]]
+    if len(body):
+        raise ValueError(f"line {body.lines[0]} repeats the header: delete it")
 
 
 def split_header(
@@ -31,6 +48,7 @@ def split_header(
     if numbered and table.separator != "," and body.width == len(found) + 1:
         found.insert(0, "")  # R gives the column of row numbers no cell in the header
     body.refuse_beyond(len(found))
+    refuse_repeated(found, body)
     last = body.row(-1) if len(body) else []
     if last[1:] and keyword(last[0]) in ("total", "totals") and body.column(0).count(last[0]) == 1:
         body = body[:-1]
@@ -79,11 +97,11 @@ def _has_header(table: Table, rows: bool, has_id: bool) -> bool:
     later = set(table.cells[body.starts[0] :])
     fresh = later.isdisjoint(cells)
     counts = len(cells) > 1 and all(number(b) - number(a) == 1 for a, b in pairwise(cells))
-    indexed = len(top) > 1 and is_id(top[0]) and top[0] not in body.column(0)
+    indexed = len(top) > 1 and (is_id(top[0]) or is_index(top[0])) and top[0] not in body.column(0)
     if indexed and (top[0] or fresh or cells == [str(j) for j in range(len(top) - 1)]):
         return True
     if fresh and all(map(is_text, cells)):
-        columns = (set(body[:10_000].column(j)) - {"", "NA"} for j in range(min(len(top), 100)))
+        columns = (set(body[:10_000].column(j)) - {"", *MISSING} for j in range(min(len(top), 100)))
         if (
             _STATE_WORDS & set(map(keyword, cells))
             or any(below and not any(map(is_text, below)) for below in columns)
@@ -94,6 +112,7 @@ def _has_header(table: Table, rows: bool, has_id: bool) -> bool:
         doubtful = (counts and len(cells) > 2) or not later.issuperset(filter(None, top[has_id:]))
     else:
         doubtful = (fresh or counts) and any(map(is_text, top + body.row(0)))
+        doubtful |= fresh and top == [str(j) for j in range(len(top))]  # as pandas names columns
     if doubtful:
         raise ValueError(
             f"line {table.lines[0]} ({listing(cells)}) may be a header or observed states: "

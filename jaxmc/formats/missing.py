@@ -7,6 +7,7 @@ from typing import NoReturn
 from jaxmc.formats.cells import is_text, number
 
 MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", "#VALUE!", "#DIV/0!"}
+MISSING |= {"#NUM!", "#REF!", "#NAME?", "#NULL!"}
 _AMONG_NUMBERS = {"?", ".", "missing", "Missing", "MISSING"}
 _STATES_AMONG_WORDS = {"None", "none", "-", "--"}
 

@@ -1,5 +1,6 @@
 """Reading observed states: a column, one history on each row, or long form."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -7,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from jaxmc.formats.cells import coded, is_text, labels
-from jaxmc.formats.headers import Column, described, find, is_id, is_numbered, split_header
+from jaxmc.formats.headers import (
+    Column,
+    described,
+    find,
+    is_id,
+    is_index,
+    is_numbered,
+    split_header,
+)
 from jaxmc.formats.missing import MISSING, missing_marks, refuse_blank
 from jaxmc.formats.source import Location, naming, suffix
 from jaxmc.formats.table import Table, read_table, without_title
@@ -85,7 +94,7 @@ def _looks_wide(names: list[str]) -> bool:
 def _state_column(column: Column | None, names: list[str], width: int, taken: list[Any]) -> int:
     if column is not None:
         return find("column", column, names, width)
-    left = {j for j in range(width) if not names or names[j]}
+    left = {j for j in range(width) if not names or not is_index(names[j])}
     left -= {find("id or time", name, names, width) for name in taken if name is not None}
     if len(left) != 1:
         raise ValueError(
@@ -99,13 +108,18 @@ def _by_row(
     body: Table, names: list[str], who: int | None, bounds: list[int]
 ) -> tuple[list[str], np.ndarray]:
     """The cells of all histories end to end, and where each starts and the last stops."""
+    first = 0
     if not bounds:
-        if who is None and names and is_id(names[0]):
+        first = next((j for j, name in enumerate(names) if not is_index(name)), 0)
+        if who is None and names and is_id(names[first]):
+            who = first
+        elif who is None and first:
             who = 0
-        _check_only_states(body, names, who)
+        _check_only_states(body, [n for j, n in enumerate(names) if first <= j != who], who)
     elif len(bounds) > 2 or bounds[0] > bounds[-1]:
         raise ValueError("column must be the first column of states, or a range such as 't1:t9'")
-    first, stop = bounds[0] if bounds else 0, bounds[1] + 1 if bounds[1:] else body.width
+    first, stop = bounds[0] if bounds else first, bounds[1] + 1 if bounds[1:] else body.width
+    _check_order([name for j, name in enumerate(names[:stop]) if first <= j != who])
     if who is not None:
         body.names(who, "an id")
     lengths = (body.ends.clip(max=stop) - first).clip(0)
@@ -116,9 +130,21 @@ def _by_row(
     return body.cells[body.starts[row] + column].tolist(), cuts
 
 
-def _check_only_states(body: Table, names: list[str], who: int | None) -> None:
+def _check_order(names: list[str]) -> None:
+    """Refuse t1, t10, t2, which is how a pivot table sorts times that are text."""
+    parts = [re.fullmatch(r"(\D*)(\d{1,18})(\D*)", name) for name in names]
+    if names != sorted(names) or len({part and part.group(1, 3) for part in parts}) > 1:
+        return
+    for earlier, later in pairwise(filter(None, parts)):
+        if int(earlier[2]) > int(later[2]):
+            raise ValueError(
+                f"column {earlier[0]!r} comes before {later[0]!r}, and a row is read from left to "
+                "right: put the columns in the order of time"
+            )
+
+
+def _check_only_states(body: Table, others: list[str], who: int | None) -> None:
     """Refuse to count an id, an age or a remark as a state."""
-    others = [name for j, name in enumerate(names) if j != who]
     plain = [name for name in others if not any(map(str.isdigit, name))]
     if not plain or len(others) - len(plain) < 2:
         first = body.column(0)
