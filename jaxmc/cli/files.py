@@ -19,25 +19,30 @@ Kind = Annotated[
 
 
 def state_of(chain: "MarkovChain", text: str) -> Any:
-    """The label that prints as `text`. An index is never taken for a label."""
+    """The label that prints as `text`, or that a file would read it as. Never an index."""
+    from jaxmc.formats.cells import labels
+
+    text = text.strip()
     for state in chain.states:
-        if str(state) == text.strip():
+        if str(state) == text:
+            return state
+    label = labels([text])[text]
+    for state in chain.states:
+        if state == label:
             return state
     return chain.states[chain.index(text)]  # says which states there are
 
 
 def start_of(chain: "MarkovChain", text: str) -> Any:
     """A state, or a law typed as a=1/3,b=2/3."""
-    from fractions import Fraction
+    from jaxmc.formats.cells import is_text, number
 
     if "=" not in text or text in map(str, chain.states):
         return state_of(chain, text)
     law: dict[Any, float] = {}
     for name, _, chance in (part.rpartition("=") for part in text.split(",")):
-        try:
-            value = float(Fraction(chance))
-        except (ValueError, ZeroDivisionError):
-            raise ValueError(f"--start must be a state, or as a=0.5,b=0.5; got {text!r}") from None
+        if not chance or is_text(chance):
+            raise ValueError(f"--start must be a state, or as a=0.5,b=0.5; got {text!r}")
         state = state_of(chain, name)
-        law[state] = law.get(state, 0) + value
+        law[state] = law.get(state, 0) + number(chance)
     return law

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 import jaxmc
 from jaxmc.cli import figures
@@ -39,6 +39,11 @@ class _ModelOrFile(TyperGroup):
         return super().parse_args(ctx, args if named else [_FILE, *args])
 
 
+class _NamedForItsArgument(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]"]
+
+
 app = typer.Typer(cls=_ModelOrFile, help="Bound a chain's mixing time from both sides.")
 
 
@@ -48,7 +53,7 @@ def _needs_a_chain(context: typer.Context) -> None:
         raise ValueError("say which chain to study: jaxmc mix ising, or jaxmc mix FILE")
 
 
-@app.command(_FILE, options_metavar="[OPTIONS]")
+@app.command(_FILE, cls=_NamedForItsArgument)
 def from_file(
     file: ChainFile,
     kind: Kind = None,

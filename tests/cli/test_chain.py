@@ -39,6 +39,16 @@ def test_json(command, file):
     assert (found["mixing_time"], found["mixing_bounds"]) == (1, [1, None])
 
 
+def test_states_and_chances_are_typed_as_in_a_file(command, file):
+    out = command("chain --json --brief --start 20.0=25%,40=3/4 --steps 1", file(TWO_LAWS))[1]
+    assert json.loads(out)["law"] == [0, 0, 0.25, 0.75]
+
+
+def test_the_usage_of_mix_names_the_file_once(command, file):
+    usage = command("mix", file(WEATHER), "--help")[1].partition("Steps until")[0]
+    assert usage.count("FILE") == 1
+
+
 def test_a_reducible_chain_shows_every_law(command, file):
     found = json.loads(command("chain --json --start 10 --steps 1e9", file(TWO_LAWS))[1])
     assert found["closed_classes"] == [[20, 30], [40]]
@@ -61,6 +71,7 @@ def test_a_large_chain_says_what_was_left_out(command, tmp_path):
         ("chain --steps 3", WEATHER, "--steps needs --start"),
         ("chain --start 0", WEATHER, "no state '0'; the states are 'rain', 'sun', 'snow'"),
         ("chain --start rain=x", WEATHER, "--start must be a state"),
+        ("chain --start rain=1e999", WEATHER, "--start must be a state"),
         ("chain --start rain --steps -1", WEATHER, "at least 0"),
         ("chain --eps 2", WEATHER, "between 0 and 1"),
         ("chain", "0.5,0.2\n0.5,0.8\n", "transposed"),
