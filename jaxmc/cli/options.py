@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ def count(text: str) -> int:
     """A whole number, which may be written as 1e6."""
     if not float(text).is_integer():
         raise typer.BadParameter(f"{text} is not a whole number")
-    return int(text) if str(text).isdigit() else int(float(text))
+    return int(Decimal(text))
 
 
 Json = Annotated[bool, Option("--json", help="Print the whole result as JSON.")]

@@ -106,6 +106,13 @@ class Finite(Light):
     def solution(self) -> Solution | None:
         return vars(self).get("_solution")
 
+    @property
+    def meanings(self) -> dict[int, Any]:
+        """The state at each position, for combinators to compare. Empty once the chain is lost."""
+        if (solved := vars(self).get("_solution")) is None:
+            return {}
+        return dict(zip(solved.positions.tolist(), solved.chain.states, strict=True))
+
     def __repr__(self) -> str:
         return f"Kernel of a chain on {counted(self.count, 'state')}"
 

@@ -29,6 +29,8 @@ def require_dense(count: int, what: str, instead: str) -> None:
 
 def square(name: str, matrix: Any) -> tuple[Matrix, float]:
     """A float64 copy, and the precision that the entries came in."""
+    if np.ma.is_masked(matrix):
+        raise ValueError(f"{name} has masked entries: fill them first, as with .filled(0)")
     try:
         array = matrix if sparse.issparse(matrix) else np.asarray(matrix)
     except ValueError:

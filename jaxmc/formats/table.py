@@ -129,6 +129,13 @@ def read_table(path: Location, *, wide: bool = True, spaces: bool = True) -> Tab
     """
     text = "\n" + read_text(path)
     text = re.sub(r"\n +(?=\n)", "\n", text)
+    marked = not wide and ("\n#\n" in text or "\n%\n" in text)
+    if marked and (lone := re.search(r"\n[^#%\n].*\n([#%])\n(?![#%])", text)):
+        line = text.count("\n", 0, lone.start(1))
+        raise ValueError(
+            f"line {line:,} is only {lone[1]}: put it in quotation marks if it is a state, and "
+            "remove it if it is a comment"
+        )
     text = re.sub(r'\n *(?:[#%]+(?: .*)?|"# .*"[,;\t]*|```.*)(?=\n)', "\n" + COMMENT, text)
     if declared := re.match(r'\n"?sep=(.)"?[,;\t ]*(?=\n)', text, re.I):
         separator, text = declared[1], "\n" + text[declared.end() :]

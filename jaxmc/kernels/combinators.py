@@ -68,6 +68,12 @@ def _members(kernels: tuple[Any, ...]) -> tuple[tuple[Kernel, ...], tuple[str, .
         raise ValueError("there are no kernels to combine")
     for member in members:
         check_kernel(member)
+    parts = jax.tree.leaves(members, is_leaf=lambda node: hasattr(node, "meanings"))
+    known = [meanings for part in parts if (meanings := getattr(part, "meanings", None))]
+    if any(meanings != known[0] for meanings in known):
+        raise ValueError(
+            "finite chains can be combined only if they have the same states, in the same order"
+        )
     return members, tuple(map(str, range(len(members))))
 
 

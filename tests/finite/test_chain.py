@@ -69,6 +69,7 @@ def test_a_transpose_does_not_pass_for_rounding():
 def test_other_wrong_input():
     for args, message in [
         (([[1, 0], [1]],), "different lengths"),
+        ((np.ma.masked_equal(np.eye(2), 0),), "masked"),
         (([["1/2", "1/2"]] * 2,), "real numbers"),
         ((np.eye(2) * 1j,), "real numbers"),
         ((np.eye(2), "abc"), "2 states but 3 labels"),

@@ -178,3 +178,14 @@ def test_a_kernel_that_has_lost_its_chain_is_studied_as_any_other(key):
     mix = jaxmc.mixing(key, jax.tree.map(jnp.copy, chain.kernel()), 1, eps=0.1)
     assert mix.lag
     assert mix.t_mix[0] <= chain.mixing_time(0.1, 1) <= mix.t_mix[1] < 10
+
+
+@pytest.mark.parametrize("combine", [jaxmc.cycle, lambda *kernels: jaxmc.mixture(kernels)])
+def test_only_chains_on_the_same_states_are_combined(combine):
+    def kernel(states):
+        return MarkovChain(np.eye(len(states)), states).kernel()
+
+    combine(kernel([5, 7]), kernel([7, 5]))
+    for other in ("ba", "abc"):
+        with pytest.raises(ValueError, match="same states"):
+            combine(kernel("ab"), jaxmc.lazy(kernel(other)))

@@ -106,3 +106,9 @@ def test_histories(saved, text, options, histories):
 def test_errors(saved, text, options, message):
     with pytest.raises(ValueError, match=message):
         read_sequences(saved(text), **options)
+
+
+def test_a_lone_comment_mark_may_be_a_state(saved):
+    with pytest.raises(ValueError, match="line 3 is only #"):
+        read_sequences(saved("a\nb\n#\na\n"))
+    assert list(read_sequences(saved('#\na\nb\n"#"\na\n'))[0]) == ["a", "b", "#", "a"]
