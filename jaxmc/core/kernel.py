@@ -55,6 +55,33 @@ class Solution(Protocol):
         """One with the same law, and a coupling under which any aperiodic chain meets."""
 
 
+class Equilibrium(Protocol):
+    """A stationary law that can be drawn from exactly, for positions of any shape."""
+
+    @property
+    def period(self) -> int: ...
+
+    def draws(self, generator: np.random.Generator, count: int) -> Position:
+        """Independent positions from the law."""
+
+    def slowest_start(self, eps: float, averaged: bool) -> tuple[Position, str]:
+        """As a `Solution`'s. A position of None leaves the worst case to the kernel's order."""
+
+    def summary(self, start: Position) -> Any:
+        """An observable, a few numbers per chain, that tells chains from `start` from the law.
+
+        `start` is None unless it is one position. With no summary, the position itself is used.
+        """
+
+    def lumped(self) -> Solution | None:
+        """A smaller chain whose slowest start is as far from pi as each of the kernel's starts."""
+
+    def lazy(self, stay: float) -> "Equilibrium": ...
+
+    def kernel(self) -> "Kernel":
+        """As a `Solution`'s."""
+
+
 class Kernel(ABC):
     """One step of many independent chains. Decorate a subclass with `pytree`.
 
@@ -130,6 +157,10 @@ class Kernel(ABC):
         return ()
 
     def solution(self) -> Solution | None:
+        return None
+
+    def known_equilibrium(self) -> Equilibrium | None:
+        """A ValueError says why the kernel has no stationary law, or more than one."""
         return None
 
     # What combinators use.

@@ -3,26 +3,71 @@
 Then TV(p_t, pi) <= P(not yet equal at t), a binomial proportion. No mode can be missed.
 """
 
+import dataclasses
+
+import jax
 import numpy as np
 
-from jaxmc.core.kernel import Solution
+from jaxmc.core.kernel import Equilibrium, Position, Solution
+from jaxmc.core.memory import size_of
 from jaxmc.core.runner import Runner
-from jaxmc.core.starts import resolve_start
+from jaxmc.core.starts import check_known_start, resolve_start
 from jaxmc.diagnostics.laws import Law
 from jaxmc.diagnostics.lower import Reference
 from jaxmc.diagnostics.meeting import Meeting
 from jaxmc.diagnostics.pairs import HOLD, Coupled, Paired, run_until_met
 from jaxmc.diagnostics.setting import Purpose, Setting
+from jaxmc.host import memory
+
+_HOST_COPIES = 12  # of the draws, while they are made and moved
+_init = jax.jit(lambda kernel, positions: kernel.init(positions))
 
 
 def anchored(setting: Setting, solution: Solution, pi: np.ndarray, averaged: bool) -> Meeting:
-    """For the averaged law, pairs that a period would keep apart pause at random."""
-    if solution.period > 1 and not averaged:
-        failure = f"the chain has period {solution.period:,}, so its law cycles; try averaged=True"
-        return Meeting(np.full(setting.chains, np.inf), "no coupling", failure=failure)
     draws = setting.generator(Purpose.LEAD).choice(solution.positions, setting.chains, p=pi)
+    return _meeting(setting, draws, solution.period, averaged)
+
+
+def anchored_by(setting: Setting, equilibrium: Equilibrium, eps: float, averaged: bool) -> Meeting:
+    """Pairs of the lumped chain if there is one: they meet sooner, and at less cost."""
+    if (lumped := equilibrium.lumped()) and (pi := lumped.stationary()) is not None:
+        return anchored(_of_lumped(setting, lumped, eps, averaged), lumped, pi, averaged)
+    draws = _draws(equilibrium, setting.generator(Purpose.LEAD), setting.chains)
+    return _meeting(setting, draws, equilibrium.period, averaged)
+
+
+def reference_by(
+    setting: Setting, equilibrium: Equilibrium, eps: float, averaged: bool
+) -> tuple[Setting, Reference]:
+    """The setting for the lower bound, and what its chains are held against."""
+    start = setting.start.value if setting.start.form == "position" else None
+    check_known_start(setting.kernel, setting.start)
+    lumped = None if setting.statistics or start is None else equilibrium.lumped()
+    if lumped and (pi := lumped.stationary()) is not None:
+        return _of_lumped(setting, lumped, eps, averaged), reference_of(lumped, pi)
+    setting = dataclasses.replace(setting, summary=equilibrium.summary(start))
+    draws = _draws(equilibrium, setting.generator(Purpose.LATE), setting.chains)
+    return setting, Reference(setting.cloud(_init(setting.kernel, draws)), "exact samples")
+
+
+def _of_lumped(setting: Setting, lumped: Solution, eps: float, averaged: bool) -> Setting:
+    start = resolve_start(lumped.slowest_start(eps, averaged)[0], None, setting.chains)
+    return dataclasses.replace(setting, kernel=lumped.kernel(), start=start)
+
+
+def _draws(equilibrium: Equilibrium, generator: np.random.Generator, count: int) -> Position:
+    needed = _HOST_COPIES * count * size_of(equilibrium.draws(generator, 1))
+    memory.require(needed, "this study", "use fewer chains")
+    return equilibrium.draws(generator, count)
+
+
+def _meeting(setting: Setting, draws: Position, period: int, averaged: bool) -> Meeting:
+    """For the averaged law, pairs that a period would keep apart pause at random."""
+    if period > 1 and not averaged:
+        failure = f"the chain has period {period:,}, so its law cycles; try averaged=True"
+        return Meeting(np.full(setting.chains, np.inf), "no coupling", failure=failure)
     origin = Paired(setting.start, resolve_start(None, draws, None))
-    for hold in (0.0, HOLD)[solution.period > 1 : 1 + averaged]:
+    for hold in (0.0, HOLD)[period > 1 : 1 + averaged]:
         coupled = Coupled(setting.kernel, hold)
         runner = Runner(coupled, origin, setting.noise(Purpose.PAIRS).for_run(bool(hold)))
         with setting.bar("coupling", setting.max_steps) as bar:

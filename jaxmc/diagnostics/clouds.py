@@ -65,10 +65,13 @@ def check_statistics(values: list[Any]) -> None:
             raise ValueError(f"each statistic must be one number per chain; got shape {shape}")
 
 
-def _columns(kernel: Kernel, state: State, statistics: list[Observable]) -> tuple[Array, Any]:
+def _columns(
+    kernel: Kernel, state: State, statistics: list[Observable], summary: Observable | None
+) -> tuple[Array, Any]:
     values = measure(kernel, state, statistics)
     check_statistics(values)
-    flat = flatten(chains_last(kernel.positions(state)))
+    seen = kernel.positions(state) if summary is None else measure(kernel, state, [summary])[0]
+    flat = flatten(chains_last(seen))
     if jnp.iscomplexobj(flat):
         flat = jnp.concatenate([flat.real, flat.imag])
     coordinates, rest = thinned(flat)
@@ -79,6 +82,8 @@ def _columns(kernel: Kernel, state: State, statistics: list[Observable]) -> tupl
 _compiled_columns = tuned_jit(_columns)
 
 
-def cloud_of(kernel: Kernel, state: State, statistics: list[Observable]) -> Cloud:
-    """The chains' coordinates, with the given statistics and the kernel's energy."""
-    return Cloud.of(*jax.device_get(_compiled_columns()(kernel, state, statistics)))
+def cloud_of(
+    kernel: Kernel, state: State, statistics: list[Observable], summary: Observable | None = None
+) -> Cloud:
+    """The chains' coordinates or their summary, with the statistics and the kernel's energy."""
+    return Cloud.of(*jax.device_get(_compiled_columns()(kernel, state, statistics, summary)))

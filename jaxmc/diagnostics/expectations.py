@@ -56,6 +56,7 @@ def unbiased(
     steps = whole("steps", steps, 1, MAX_COUPLED_STEPS)
     lag = None if lag is None else whole("lag", lag, 1, MAX_COUPLED_STEPS)
     setting = Setting.of("unbiased", key, kernel, start, chains, max_steps, None, scouts, progress)
+    kernel.known_equilibrium()  # raises if there is no one stationary law
 
     def planner(lag: int) -> Plan:
         return Plan(

@@ -42,6 +42,7 @@ class Setting:
     statistics: list[Observable]  # the user's
     scouts: Start | bool  # the user's, or whether to place any
     progress: bool | None
+    summary: Observable | None = None  # what the lower bound sees in place of a position
 
     @classmethod
     def of(
@@ -83,7 +84,7 @@ class Setting:
         return Bar(label, total, self.progress)
 
     def cloud(self, state: State) -> Cloud:
-        return cloud_of(self.kernel, state, self.all_statistics)
+        return cloud_of(self.kernel, state, self.all_statistics, self.summary)
 
     @cached_property
     def all_statistics(self) -> list[Observable]:

@@ -10,7 +10,7 @@ from jax import Array
 from jaxmc.core.kernel import Kernel, Order
 from jaxmc.core.observers import Observable
 from jaxmc.core.starts import DEFAULT_CHAINS, Start, resolve_start
-from jaxmc.diagnostics.anchored import anchored, reference_of
+from jaxmc.diagnostics.anchored import anchored, anchored_by, reference_by, reference_of
 from jaxmc.diagnostics.lagged import lagged
 from jaxmc.diagnostics.lower import Reference, known_reference, late_cloud, lower_bounds
 from jaxmc.diagnostics.meeting import Meeting
@@ -38,16 +38,17 @@ def mixing(
     """Bound a kernel's distance from stationarity, and its mixing time, from both sides.
 
     The upper bound comes from pairs of coupled chains: the bottom and the top of a monotone
-    kernel's order, a finite chain and a stationary copy, or else two chains from `start`, one of
-    which runs ahead. The lower bound comes from an event that is chosen on some chains and counted
-    on the others. Each side gets half of the error rate. A kernel that adapts is first tuned and
-    frozen.
+    kernel's order, a chain and a stationary copy where the stationary law is known, or else two
+    chains from `start`, one of which runs ahead. The lower bound comes from an event that is chosen
+    on some chains and counted on the others. Each side gets half of the error rate. A kernel that
+    adapts is first tuned and frozen.
 
     Args:
         key: A JAX key.
         kernel: Any kernel.
-        start: A start as in `sample`. For a monotone kernel, None is the worst of all starts.
-            For a finite chain of up to 2,000 states, it is the last to reach eps.
+        start: A start as in `sample`. For a monotone kernel, or a walk on a torus or a
+            hypercube, None is the worst of all starts. For a finite chain or a walk's region of up
+            to 2,000 states, it is the last to reach eps.
         chains: How many independent pairs to run.
         eps: The distance that counts as mixed.
         confidence: The probability that the interval holds the true mixing time.
@@ -70,12 +71,16 @@ def mixing(
     check_on_host("mixing", kernel)
     solution, described = kernel.solution(), None
     pi, kernel = (solution.stationary(), solution.kernel()) if solution else (None, kernel)
-    if solution and start is None:
-        start, described = solution.slowest_start(eps, bool(averaged))
+    equilibrium = kernel.known_equilibrium()
+    kernel = equilibrium.kernel() if equilibrium else kernel
+    if (offer := solution or equilibrium) and start is None:
+        start, described = offer.slowest_start(eps, bool(averaged))
+        equilibrium = None if start is None else equilibrium
     setting = Setting.of(
         "mixing", key, kernel, start, chains, max_steps, statistics, scouts, progress
     )
-    alpha, averaged, order = (1 - confidence) / 2, bool(averaged), _order_of(setting.kernel)
+    alpha, averaged = (1 - confidence) / 2, bool(averaged)
+    order = None if equilibrium else _order_of(setting.kernel)
     worst_case = order is not None and start is None
     starts = setting.start, setting.start
     if order is not None and worst_case:
@@ -84,10 +89,15 @@ def mixing(
     if stationary is not None:
         known = known_reference(dataclasses.replace(setting, start=starts[0]), stationary)
 
-    exact = order is not None or pi is not None
+    exact = order is not None or pi is not None or equilibrium is not None
     if solution and pi is not None:
         meeting = anchored(setting, solution, pi, averaged)
         known = known or reference_of(solution, pi)
+    elif equilibrium:
+        if known is None:
+            setting, known = reference_by(setting, equilibrium, eps, averaged)
+            starts = setting.start, setting.start
+        meeting = anchored_by(setting, equilibrium, eps, averaged)
     elif order is None:
         meeting = lagged(setting, averaged)
     else:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmc.core.draws import uniforms
-from jaxmc.core.kernel import Faults, Kernel, Solution, State, chains_in, check_kernel
+from jaxmc.core.kernel import Equilibrium, Faults, Kernel, Solution, State, chains_in, check_kernel
 from jaxmc.core.noise import Noise
 from jaxmc.core.parameters import parameter
 from jaxmc.core.trees import pytree
@@ -58,6 +58,10 @@ class Lazy(Kernel):
     def solution(self) -> Solution | None:
         solution = self.inner.solution()
         return solution and solution.lazy(float(self.stay))
+
+    def known_equilibrium(self) -> Equilibrium | None:
+        equilibrium = self.inner.known_equilibrium()
+        return equilibrium and equilibrium.lazy(float(self.stay))
 
     def at_beta(self, beta: Array) -> Self:
         return dataclasses.replace(self, inner=self.inner.at_beta(beta))
