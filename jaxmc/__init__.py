@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxmc import core, finite, formats, ising, plot
+    from jaxmc import core, finite, formats, ising, plot, walks
     from jaxmc.core import Run, from_step, sample
     from jaxmc.diagnostics import (
         Distance,
@@ -71,8 +71,9 @@ __all__ = [
     "sample",
     "total_variation",
     "unbiased",
+    "walks",
 ]
-_MODULES = ("core", "finite", "formats", "ising", "plot")
+_MODULES = ("core", "finite", "formats", "ising", "plot", "walks")
 
 
 def __getattr__(name: str) -> Any:

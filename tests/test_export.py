@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import jaxmc
-from jaxmc import ising
+from jaxmc import ising, walks
 from jaxmc.core import Noise
 from jaxmc.core.runner import Runner
 from jaxmc.core.starts import resolve_start
 from jaxmc.diagnostics.monotone import _compiled_measure
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
 from jaxmc.host.progress import Bar
+from jaxmc.walks.strides import Offset, Strides
 from tests.ising.models import LARGE, SMALL
 
 pytestmark = pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -101,5 +102,21 @@ def test_a_finite_chain(key, platform):
     def run(key):
         result = jaxmc.sample(key, kernel, 1, steps=100, keep=True)
         return result, kernel.coupled_step(Noise.from_key(key), result.final, result.final[::-1])
+
+    assert_lowers(platform, run, key)
+
+
+def test_walks_with_their_couplings_and_strides(key, platform):
+    free, cube = walks.lattice(3, stay=0.1, drift=[0.1, 0, 0]), walks.hypercube(40)
+    strides = Strides.of(free.rule, 64, np.array([100]), watching=True)
+
+    def run(key):
+        noise, result = Noise.from_key(key), jaxmc.sample(key, free, steps=4)
+        pairs = [w.coupled_step(noise, *[w.repeat(w.origin(), 8)] * 2) for w in (free, cube)]
+        return (
+            result,
+            pairs,
+            strides.step(noise, Offset(free.origin(), 64).build(strides, noise)[0]),
+        )
 
     assert_lowers(platform, run, key)

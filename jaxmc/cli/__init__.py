@@ -7,12 +7,15 @@ from typing import Annotated, NoReturn
 import typer
 
 import jaxmc
-from jaxmc.cli import chain, fit, mix
+from jaxmc.cli import chain, fit, mix, mix_walks, walk
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(mix.app, name="mix")
 app.command()(chain.chain)
 app.command()(fit.fit)
+app.command()(walk.walk)
+for _command in mix_walks.cycle, mix_walks.torus, mix_walks.hypercube:
+    mix.app.command()(_command)
 
 
 @app.callback(invoke_without_command=True)

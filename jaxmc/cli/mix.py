@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 _DEFAULT_BETA = 0.4
 _FILE = "FILE"
 
+Averaged = Annotated[
+    bool, Option("--averaged", help="Study the averaged law, as a periodic chain needs.")
+]
 Chains = Annotated[
     int, Option(parser=count, metavar="<int>", help="Independent pairs of coupled chains.")
 ]
@@ -50,7 +53,9 @@ app = typer.Typer(cls=_ModelOrFile, help="Bound a chain's mixing time from both 
 @app.callback(invoke_without_command=True)
 def _needs_a_chain(context: typer.Context) -> None:
     if context.invoked_subcommand is None:
-        raise ValueError("say which chain to study: jaxmc mix ising, or jaxmc mix FILE")
+        raise ValueError(
+            "say which chain to study: jaxmc mix ising, cycle, torus, hypercube or FILE"
+        )
 
 
 @app.command(_FILE, cls=_NamedForItsArgument)
@@ -61,9 +66,7 @@ def from_file(
         str | None,
         Option(metavar="STATE", help="By default the slowest, among up to 2,000 states."),
     ] = None,
-    averaged: Annotated[
-        bool, Option("--averaged", help="Study the averaged law, as a periodic chain needs.")
-    ] = False,
+    averaged: Averaged = False,
     chains: Chains = 4096,
     eps: Eps = 0.25,
     confidence: Confidence = 0.95,
@@ -80,13 +83,10 @@ def from_file(
     if plot:
         figures.check_destination(plot)
     chain = jaxmc.formats.read_chain(file, kind=kind)
-    if chain.period > 1 and len(chain.periods) == 1 and not averaged:
-        raise ValueError(
-            f"there is no mixing time: the chain is periodic, with period {chain.period:,}, so its "
-            "law cycles for ever; add --averaged to study its average over time"
-        )
+    if len(chain.periods) == 1 and not averaged:
+        refuse_period(chain.period)
     state = None if start is None else state_of(chain, start)
-    kernel, key = chain.kernel(), _key(seed)
+    kernel, key = chain.kernel(), key_of(seed)
     position = None if start is None else kernel.positions(jnp.int32(chain.index(state)))
     mix = jaxmc.mixing(
         key,
@@ -108,7 +108,7 @@ def from_file(
     setup = f"{counted(chains, 'chain')} from {printable(mix.start)}"
     last = "" if exact is None else f"Exactly, t_mix({eps:.10g}) = {exact:,}"
     settings = {"seed": seed, "mixing_time": exact} if as_json else None
-    _show(mix, settings, [title, setup, last], "steps", plot)
+    show(mix, settings, [title, setup, last], "steps", plot)
 
 
 @app.command()
@@ -133,7 +133,7 @@ def ising(
     from jaxmc.ising.builders import MAX_DIM, MAX_SITES
 
     beta = _beta(beta, temperature)
-    key = _key(seed)
+    key = key_of(seed)
     shape = (whole("--size", size, 1, MAX_SITES),) * whole("--dim", dim, 1, MAX_DIM)
     if plot:
         figures.check_destination(plot)
@@ -146,10 +146,18 @@ def ising(
     title = f"Ising model on the {model.name}, beta = {beta:g}, field = {field:g}"
     setup = f"Heat-bath (Gibbs) sweeps, {chains:,} chains, worst case over all starts"
     settings = {"shape": shape, "beta": beta, "field": field, "seed": seed} if as_json else None
-    _show(mix, settings, [title, setup, ""], "sweeps", plot)
+    show(mix, settings, [title, setup, ""], "sweeps", plot)
 
 
-def _show(
+def refuse_period(period: int, other_remedy: str = "") -> None:
+    if period > 1:
+        raise ValueError(
+            f"there is no mixing time: the chain is periodic, with period {period:,}, so its law "
+            f"cycles for ever; {other_remedy}add --averaged to study its average over time"
+        )
+
+
+def show(
     mix: "Mixing", settings: dict[str, Any] | None, lines: list[str], unit: str, plot: Path | None
 ) -> None:
     """JSON if there are settings for it, and otherwise the band between these lines."""
@@ -173,7 +181,7 @@ def _show(
             jaxmc.plot.band(mix, ax, unit=unit).set_title(title, pad=12, **VERBATIM)
 
 
-def _key(seed: int) -> Any:
+def key_of(seed: int) -> Any:
     import jax
 
     from jaxmc.host.checks import whole

@@ -5,5 +5,16 @@ from jaxmc.plot.curve import distance_curve
 from jaxmc.plot.density import histogram
 from jaxmc.plot.diagram import diagram
 from jaxmc.plot.distance import band, horizon
+from jaxmc.plot.walks import displacement, passage
 
-__all__ = ["autocorrelation", "band", "diagram", "distance_curve", "histogram", "horizon", "trace"]
+__all__ = [
+    "autocorrelation",
+    "band",
+    "diagram",
+    "displacement",
+    "distance_curve",
+    "histogram",
+    "horizon",
+    "passage",
+    "trace",
+]
