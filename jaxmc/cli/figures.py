@@ -20,6 +20,10 @@ def check_destination(path: Path, option: str = "--plot") -> None:
         raise ValueError(
             f"{option} needs a name ending in {', '.join(_FORMATS)}; got {str(path)!r}"
         )
+    check_writable(path, option)
+
+
+def check_writable(path: Path, option: str) -> None:
     if not path.parent.is_dir():
         raise ValueError(f"{option}: there is no folder {str(path.parent)!r}")
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):

@@ -177,6 +177,14 @@ class Runner:
                 affordable = int(count * _CHUNK_SECONDS / (time.perf_counter() - began + 1e-9))
                 self._chunk = min(max(affordable, 1), _LONGEST_CHUNK)
 
+    def restart(self, kernel: Kernel, origin: Origin, plan: Plan) -> None:
+        """Go on with the next noise, but new sums and new numbers of the same shapes.
+
+        It skips the checks and the tracing that a new runner would repeat.
+        """
+        self.kernel, self._plan = kernel, plan
+        self.carry, _ = _begin(kernel, plan, origin, self.carry.noise)
+
     def trace(self) -> list[Any]:
         """Each observable's kept draws, once the run has ended."""
         if (store := self.carry.observed.kept) is None:

@@ -20,14 +20,18 @@ _DAMAGED = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.Token
 _DAMAGED_SPARSE = (KeyError, TypeError, AttributeError, NotImplementedError)
 
 
-def read_numpy(path: Location) -> Matrix:
-    """An .npy or .npz file. Nothing in it is unpickled."""
+def read_arrays(path: Location) -> dict[str, Any]:
+    """An .npz file, or an .npy file as the array named matrix. Nothing in it is unpickled."""
     check_size(os.path.getsize(path))
     try:
         with open(path, "rb") as file:
-            arrays = _load(file, path)
+            return _load(file, path)
     except (*_DAMAGED, *_DAMAGED_SPARSE) as error:
         raise ValueError(f"the file doesn't hold plain arrays that can be read ({error})") from None
+
+
+def read_numpy(path: Location) -> Matrix:
+    arrays = read_arrays(path)
     states = arrays.pop("states", None)
     if "matrix" not in arrays and len(arrays) != 1:
         raise ValueError(f"no array is named matrix among {listing(list(arrays)) or 'none'}")

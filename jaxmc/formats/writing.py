@@ -41,7 +41,7 @@ def write_chain(chain: MarkovChain, path: Location) -> None:
 
 
 def _table(chain: MarkovChain, separator: str, as_arcs: bool) -> str:
-    names = [_quoted(cell) for cell in _label_cells(chain)]
+    names = [quoted(cell) for cell in _label_cells(chain)]
     if as_arcs:
         arcs = chain.matrix.tocoo()
         entries = zip(arcs.row.tolist(), arcs.col.tolist(), arcs.data.tolist(), strict=True)
@@ -54,7 +54,7 @@ def _table(chain: MarkovChain, separator: str, as_arcs: bool) -> str:
     return mark + "\n".join([separator.join(header), *map(separator.join, rows), ""])
 
 
-def _quoted(cell: str) -> str:
+def quoted(cell: str) -> str:
     """In quotes if it holds anything that a reader could take for a separator."""
     return '"' + cell.replace('"', '""') + '"' if set(cell) & set('",;\t \n') else cell
 

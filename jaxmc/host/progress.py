@@ -17,7 +17,7 @@ class Bar:
     With `show=None` it appears only on a terminal, and only once a run has proved slow.
     """
 
-    def __init__(self, label: str, total: int, show: bool | None) -> None:
+    def __init__(self, label: str, total: int | None, show: bool | None) -> None:
         self._label, self._total, self._done = label, total, 0
         self._due = time.monotonic() + (0 if show else _QUIET_SECONDS)
         self._wanted = bool(sys.stderr and sys.stderr.isatty()) if show is None else show

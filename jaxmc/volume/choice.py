@@ -1,0 +1,35 @@
+"""The walks by name, and the choice among them."""
+
+from collections.abc import Callable
+
+from jaxmc.volume.billiard import Billiard
+from jaxmc.volume.edges import edges_of
+from jaxmc.volume.frame import Frame
+from jaxmc.volume.lines import AxisWalk, EdgeWalk, GridWalk
+from jaxmc.volume.walk import Walk
+
+WALKS: dict[str, Callable[[Frame], Walk]] = {
+    "edges": lambda frame: EdgeWalk.of(frame, edges_of(frame.faces, frame.weights)),
+    "billiard": Billiard.of,
+    "coordinates": AxisWalk.of,
+    "grid": GridWalk.of,
+}
+
+
+def check_walk(name: str | None) -> None:
+    if name not in (None, *WALKS):
+        raise ValueError(f"walk must be one of {', '.join(map(repr, WALKS))}; got {name!r}")
+
+
+def walk_in(frame: Frame, name: str | None) -> tuple[str, Walk]:
+    """With no name, the one that is expected to be quickest."""
+    if not frame.is_polytope:
+        if name in ("edges", "billiard"):
+            raise ValueError(f"the walk {name!r} needs a polytope: use 'coordinates' for this body")
+        name = name or "coordinates"
+    if name is None:
+        edges = edges_of(frame.faces, frame.weights)
+        if edges.patience * (edges.rows.shape[1] + 8) <= 10 * (len(frame.weights) + 25):
+            return "edges", EdgeWalk.of(frame, edges)
+        name = "billiard"
+    return name, WALKS[name](frame)

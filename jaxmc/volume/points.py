@@ -1,0 +1,86 @@
+"""Uniform points in a body, and the kernels that draw them."""
+
+import math
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxmc.core.noise import Noise
+from jaxmc.host import memory
+from jaxmc.host.checks import whole
+from jaxmc.host.progress import Bar
+from jaxmc.volume.bodies import Body
+from jaxmc.volume.choice import check_walk, walk_in
+from jaxmc.volume.crew import Crew
+from jaxmc.volume.frame import frame_of
+from jaxmc.volume.rounding import spread_out
+from jaxmc.volume.schedules import UNIFORM
+from jaxmc.volume.settings import MAX_STEPS, default_chains
+from jaxmc.volume.walk import Walk
+
+
+def kernel(body: Body, walk: str | None = None) -> Walk:
+    """A kernel for `jaxmc.sample` whose stationary law is uniform in the body.
+
+    `walk` is "edges", "billiard", "coordinates" or "grid"; by default the quickest for the body.
+    A position is a point, and the default start is deep inside.
+
+    >>> import jaxmc
+    >>> from jaxmc.volume import Ball
+    >>> disc = kernel(Ball([0, 0]))
+    >>> run = jaxmc.sample(jax.random.key(0), disc, burn_in=20, observe={"r2": lambda x: x @ x})
+    >>> print(f"{run.mean['r2']:.2f}")
+    0.50
+    """
+    check_walk(walk)
+    with jax.core.eval_context():  # also inside a user's jit, this work is done now
+        if not (frame := frame_of(body)).dim:
+            raise ValueError("the body is a single point, so a walk has nowhere to go")
+        walk, found = walk_in(frame, walk)
+        if frame.is_round and walk in ("edges", "coordinates"):
+            return found.suited(UNIFORM, 1)
+        noise, chains = Noise.from_key(jax.random.key(0)).for_run(0), default_chains(frame.dim)
+        crew = Crew(found, noise, chains, MAX_STEPS, Bar("", None, False))
+        level = spread_out(crew, frame).stay.energies.mean()
+        return crew.walk.suited(UNIFORM, math.sqrt(level / frame.dim))
+
+
+def sample(
+    key: Array,
+    body: Body,
+    count: int,
+    *,
+    walk: str | None = None,
+    max_steps: int = MAX_STEPS,
+    progress: bool | None = None,
+) -> np.ndarray:
+    """Uniform points, shaped (count, dim), in float64 whatever JAX's x64 setting.
+
+    The chains run until they have mixed. Each then gives a point once it has forgotten its last.
+
+    >>> from jaxmc.volume import Polytope
+    >>> segment = Polytope([[1, 0], [-1, 0]], [1, 0], A_eq=[[1, -1]], b_eq=[0])
+    >>> x, y = sample(jax.random.key(0), segment, 10_000).T
+    >>> print(np.allclose(x, y), f"{x.mean():.1f}")
+    True 0.5
+    """
+    noise, count = Noise.from_key(key), whole("count", count, 1, 2**40)
+    check_walk(walk)
+    max_steps, frame = whole("max_steps", max_steps, 1, 2**48), frame_of(body)
+    memory.require(8 * count * body.dim, "storing these points", "ask for fewer")
+    if not frame.dim:
+        return np.tile(frame.place.origin, (count, 1))
+    with Bar("mixing", None, progress) as bar:
+        crew = Crew(walk_in(frame, walk)[1], noise, default_chains(frame.dim), max_steps, bar)
+        frame, stay = spread_out(crew, frame)
+        stay = crew.settle(stay.setting, stay.state)
+    gap, points, done = math.ceil(stay.steps * stay.memory / 3), np.empty((count, body.dim)), 0
+    crew.max_steps = 2**62
+    with Bar("sampling", gap * -(-count // crew.chains), progress) as crew.bar:
+        while done < count:
+            stay = crew.run(stay.setting, stay.state, gap)
+            found = stay.points
+            found = found[frame.holds(found)][: count - done]  # rounding may have left one outside
+            points[done : done + len(found)], done = frame.place(found), done + len(found)
+    return points
