@@ -27,7 +27,7 @@ def number(cell: str) -> float:
     >>> [number(cell) for cell in ("1/4", "33,3 %", "", "rain")]
     [0.25, 0.333, 0.0, nan]
     """
-    text = cell.replace(",", ".")
+    text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     try:
         if "/" in text:
             above, below = text.split("/")

@@ -37,6 +37,7 @@ def read_inequalities(table: Table) -> tuple[np.ndarray, np.ndarray, list[str] |
         columns.remove(relations[0])
     elif names:
         side = _side(names, columns)
+    columns = [j for j in columns if j == side or (names and names[j]) or any(table.column(j))]
     if len(columns) < 2:
         raise ValueError("each row must hold the coefficients and then b, for A x <= b")
     columns.remove(side)

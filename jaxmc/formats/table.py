@@ -12,7 +12,7 @@ from jaxmc.formats.splitting import COMMENT, find_separator, split
 from jaxmc.host.text import printable
 
 _NOISE = 1e-12  # on the diagonal, the chain forgives what 1 - (the rest) leaves below zero
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_GROUPED = re.compile(r"[-+\N{MINUS SIGN}]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 @dataclass(frozen=True)

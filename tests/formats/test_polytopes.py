@@ -77,6 +77,7 @@ def test_bad_ine(saved, text, message):
         ("name,u,v,,rhs\nleft,1,0,>=,0\nlow,0,1,≥,0\ntop,1,2,<=,3\n", "u v"),
         ("left,1,0,>=,0\nlow,0,1,>=,0\ntop,1,2,<=,3\n", "x1 x2"),
         (",0,1,2\n0,-1,0,0\n1,0,-1,0\n2,1,2,3\n", "x1 x2"),
+        ("\N{MINUS SIGN}1,0,,0\n0,-1,,0\n1,2,,3\n", "x1 x2"),
         ("-1.0e+00 0 0\n0 -1 0\n1 2 3\n", "x1 x2"),
     ],
 )
@@ -100,6 +101,7 @@ def test_an_equality_in_a_table(saved):
         ("-1,0,0\n0,one,0\n", "line 2, cell 2: 'one' is not a number"),
         ("1,0,<=,1\n0,1,!=,1\n", "is not one of"),
         ("1,0,1,<=\n0,1,1,<=\n", "just before the last"),
+        ('1,0,1\n0,1,"-1,500"\n', "thousands separator"),
         ("x,y,b\n", "no constraint"),
     ],
 )

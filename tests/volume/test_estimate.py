@@ -1,4 +1,4 @@
-"""Volumes against known ones. experiments/volume_coverage.py has the long runs."""
+"""Volumes against known ones. experiments/benchmarks/intervals.py has the long runs."""
 
 import json
 import math

@@ -1,6 +1,6 @@
 """How often the 95% interval of `volume.estimate` holds the true volume, with default settings.
 
-    python experiments/volume_coverage.py [body ...]
+    python experiments/benchmarks/intervals.py [body ...]
 
 Each case has 100 keys of its own, or 20 beyond 20 dimensions. The box is rotated anew for each.
 """
