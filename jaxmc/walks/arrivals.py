@@ -77,9 +77,9 @@ def hitting(
     The other arguments are as in `returns`.
 
     >>> from jaxmc import walks
-    >>> ruin = hitting(jax.random.key(0), walks.lattice(1), [-2, 3], chains=10**5)
-    >>> print(f"{ruin.mean_time.value:.0f}")
-    6
+    >>> found = hitting(jax.random.key(0), walks.lattice(3), [1, 0, 0], chains=10**5)
+    >>> print(f"{found.probability.value:.2f}")
+    0.33
     """
     run = Simulation.of(key, walk, start, chains, steps, confidence, progress)
     goal = _target(run.subject, target)

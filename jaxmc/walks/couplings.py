@@ -20,8 +20,13 @@ def axis(rule: Rule, space: Space, noise: Noise, gap: Array) -> tuple[Array, Arr
     own, other = jnp.take_along_axis(gap, chosen[None], axis=0)[0], chosen
     if isinstance(space, Torus) and rule.dim > 1:
         other = jnp.where(rule.stay == 0, _partner(space.sides, gap, chosen), chosen)
-    odd = own & 1 == 1
-    second = rule.along(other, mirrored(direction, _opposed(space, own)), mirrored(pause, odd))
+    staggered = own & 1 == 1
+    if rule.drift is not None:  # under a strong drift, pauses shake the gap more than directions do
+        shaken = 2 * (1 - rule.stay) * (1 - jnp.abs(rule.drift))
+        staggered |= (own != 0) & (jnp.minimum(rule.stay, 1 - rule.stay) > shaken)[chosen]
+    second = rule.along(
+        other, mirrored(direction, _opposed(space, own)), mirrored(pause, staggered)
+    )
     return rule.along(chosen, direction, pause), second
 
 

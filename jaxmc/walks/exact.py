@@ -1,9 +1,11 @@
 """Exact probabilities of being back at the start, and of being back for the first time."""
 
-from typing import Any
+import math
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from jaxmc.finite import Unanswerable
 from jaxmc.host import memory
 from jaxmc.host.checks import whole
 from jaxmc.walks.rule import Rule
@@ -12,6 +14,11 @@ from jaxmc.walks.subject import Subject
 
 _MOST_STEPS = 2**30
 _BYTES = 120  # per step
+_BLOCK = 256  # a matrix product gives the square of this many times
+_MOST_MODES = 2**14
+_NEGLIGIBLE = 1e-20
+
+_Axes: TypeAlias = tuple[tuple[float, float, float], ...]  # each one's weight, side and drift
 
 
 def return_probabilities(walk: Any, steps: int, start: Any = None) -> np.ndarray:
@@ -22,8 +29,8 @@ def return_probabilities(walk: Any, steps: int, start: Any = None) -> np.ndarray
     array([1.      , 0.      , 0.25    , 0.      , 0.140625])
     """
     subject, steps = Subject.of(walk, start), _checked(steps)
-    if subject.is_free:
-        u, decay = _without_decay(subject.walk.rule, steps)
+    if subject.is_separable:
+        u, decay = _without_decay(subject, steps)
         return u * decay
     one_less_f = -first_returns(subject, steps)
     one_less_f[0] = 1
@@ -33,8 +40,8 @@ def return_probabilities(walk: Any, steps: int, start: Any = None) -> np.ndarray
 def first_return_probabilities(walk: Any, steps: int, start: Any = None) -> np.ndarray:
     """f_t, the probability that t is the first time after 0 at the start, for t = 0, ..., `steps`.
 
-    On Z^d it solves the renewal equation u_t = f_1 u_(t-1) + ... + f_t u_0. A pause at the start
-    is a return. The sum up to t is the probability of having returned by then.
+    On Z^d or a torus it solves the renewal equation u_t = f_1 u_(t-1) + ... + f_t u_0.
+    A pause at the start is a return. The sum up to t is the chance of having returned by then.
 
     >>> from jaxmc import walks
     >>> first_return_probabilities(walks.lattice(1), 4)
@@ -46,11 +53,11 @@ def first_return_probabilities(walk: Any, steps: int, start: Any = None) -> np.n
 
 
 def first_returns(subject: Subject, steps: int) -> np.ndarray:
-    if not subject.is_free:
+    if not subject.is_separable:
         chain, row = subject.finite
         flags = np.arange(len(chain)) == row
         return chain.first_passage_law(steps, chain.states[row], flags)
-    u, decay = _without_decay(subject.walk.rule, steps)
+    u, decay = _without_decay(subject, steps)
     return _renewed(u, -1) * decay
 
 
@@ -80,11 +87,16 @@ def _checked(steps: Any) -> int:
     return count
 
 
-def _without_decay(rule: Rule, steps: int) -> tuple[np.ndarray, np.ndarray]:
-    """u_t of a walk without drift, and the geometric factors that make it this walk's."""
-    stay, (weights, log_shrink) = rule.given[0], balanced(rule)
-    line = on_a_line(steps)
-    u = line**rule.dim if rule.moves == "diagonal" else _on_axes(np.sort(weights), line, {})
+def _without_decay(subject: Subject, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """u_t as a sequence that falls no faster than a power, and as geometric factors."""
+    rule, (stay, drift) = subject.walk.rule, subject.walk.rule.given
+    if subject.is_free:
+        weights, log_shrink = balanced(rule)
+        axes = [(weight, math.inf, 0.0) for weight in weights.tolist()]
+    else:
+        log_shrink, sides = 0.0, subject.walk.space.sides.tolist()
+        axes = [(1.0, side, abs(bias)) for side, bias in zip(sides, drift.tolist(), strict=True)]
+    u = _together(tuple(sorted(axes)), rule.moves, steps, {})
     if stay:
         moved = (1 - stay) * np.exp(log_shrink)
         u = interleave(u, np.ones(len(u)), moved / (moved + stay))
@@ -92,15 +104,37 @@ def _without_decay(rule: Rule, steps: int) -> tuple[np.ndarray, np.ndarray]:
     return u, np.exp(log_shrink * np.arange(steps + 1))
 
 
-def _on_axes(weights: np.ndarray, line: np.ndarray, known: dict[bytes, np.ndarray]) -> np.ndarray:
+def _together(axes: _Axes, moves: str, steps: int, known: dict[_Axes, np.ndarray]) -> np.ndarray:
     """The axes are halved again and again. Halves that are alike are computed once."""
-    key = (weights / weights[0]).tobytes()
-    if len(weights) > 1 and key not in known:
-        first, second = np.array_split(weights, 2)
-        u, v = (_on_axes(half, line, known) for half in (first, second))
-        known[key] = interleave(u, v, first.sum() / weights.sum())
-        known[key][1::2] = 0
-    return known.get(key, line)
+    if len(axes) == 1:
+        return _on_a_cycle(*axes[0][1:], steps)
+    if axes not in known:
+        first, second = axes[: len(axes) // 2], axes[len(axes) // 2 :]
+        u, v = (_together(half, moves, steps, known) for half in (first, second))
+        share = math.fsum(axis[0] for axis in first) / math.fsum(axis[0] for axis in axes)
+        w = u * v if moves == "diagonal" else interleave(u, v, share)
+        if axes[0] != axes[-1]:  # no other part is like it
+            return w
+        known[axes] = w
+    return known[axes]
+
+
+def _on_a_cycle(side: float, drift: float, steps: int) -> np.ndarray:
+    """As on a line until the walk can get round, and then the mean of the eigenvalues' powers."""
+    u = on_a_line(steps) * np.exp(np.log1p(-(drift**2)) / 2 * np.arange(steps + 1))
+    if side > steps:
+        return u
+    angles = 2 * np.pi * np.arange(side) / side
+    values = np.cos(angles) + 1j * drift * np.sin(angles)
+    for time in range(int(side), steps + 1, _BLOCK**2):
+        values = values[np.abs(values) ** time > _NEGLIGIBLE]
+        if len(values) > _MOST_MODES:
+            raise Unanswerable(f"a side of {side:,} is too long for the exact law of so many steps")
+        powers = np.vander(values, _BLOCK, increasing=True)
+        leads = np.vander(values**_BLOCK, _BLOCK, increasing=True) * values[:, None] ** time
+        u[time : time + _BLOCK**2] = (leads.T @ powers).real.ravel()[: steps + 1 - time] / side
+    u[1::2] *= side % 2
+    return np.maximum(u, 0)
 
 
 def _renewed(series: np.ndarray, sign: int) -> np.ndarray:

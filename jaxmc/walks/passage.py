@@ -18,7 +18,7 @@ from jaxmc.walks.subject import Subject
 from jaxmc.walks.verdict import POSITIVE, Recurrence, recurrence_of
 
 _MOST_EXACT = 2**21  # steps
-_MOST_WORK = 2**31  # steps of a finite chain, times its moves
+_MOST_WORK = 2**29  # steps of a finite chain, times its moves
 _STEP_COST = 4096  # in moves
 
 
@@ -149,10 +149,11 @@ class Returns(Passage):
     @cached_property
     def _exact(self) -> np.ndarray:
         subject = self._subject
-        with suppress(Unanswerable):
-            if subject.is_free:
-                kinds = len(np.unique(np.abs(subject.walk.rule.given[1])))
-                most = _MOST_EXACT // (kinds if subject.walk.rule.moves == "axis" else 1)
+        with suppress(ValueError):  # beyond a limit
+            if subject.is_separable:
+                drift, space = subject.walk.rule.given[1], subject.walk.space
+                kinds = len(np.unique(np.abs(drift) + np.asarray(getattr(space, "sides", 0))))
+                most = _MOST_EXACT // max(kinds // 2, 1)
             else:
                 most = _MOST_WORK // (subject.finite[0].matrix.size + _STEP_COST)
             return np.minimum(first_returns(subject, min(self.steps, most)).cumsum(), 1)

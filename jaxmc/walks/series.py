@@ -28,6 +28,8 @@ def interleave(u: np.ndarray, v: np.ndarray, share: float) -> np.ndarray:
         joint = _product(a, b)[first - i - j : last - i - j]
         w[first:last] = np.maximum(joint, 0) / weights[first - start : last - start]
         first = last
+    if not (u[1::2].any() or v[1::2].any()):
+        w[1::2] = 0
     return w
 
 

@@ -20,7 +20,7 @@ from jaxmc.walks.base import Walk
 from jaxmc.walks.cube import Cube
 from jaxmc.walks.kernel import Lattice
 from jaxmc.walks.listing import listed, urn
-from jaxmc.walks.spaces import Space
+from jaxmc.walks.spaces import Space, Torus
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Subject:
     def is_free(self) -> bool:
         """Whether the space is all of Z^d."""
         return isinstance(self.walk, Lattice) and type(self.walk.space) is Space
+
+    @property
+    def is_separable(self) -> bool:
+        """Whether it is Z^d or a torus, where each coordinate's returns are known on their own."""
+        return isinstance(self.walk, Lattice) and type(self.walk.space) in (Space, Torus)
 
     @cached_property
     def finite(self) -> tuple[MarkovChain, int]:

@@ -111,6 +111,13 @@ def test_bounded_walks_against_their_matrices(space, moves):
     assert walks.recurrence(walk, start).mean_return_time == pytest.approx(mean, rel=1e-11)
 
 
+def test_a_torus_with_drift_far_beyond_its_sides():
+    law = {"drift": [0.9, 0]}
+    first = Written.torus((40, 3), **law).first_passage((0, 0), [(0, 0)], 3000)
+    found = walks.first_return_probabilities(walks.torus((40, 3), **law), 3000)
+    np.testing.assert_allclose(found, first, rtol=0, atol=1e-14)
+
+
 def test_the_cube_returns_as_a_torus_of_side_2():
     first = Written.torus((2,) * 4, stay=0.25).first_passage((0,) * 4, [(0,) * 4], 30)
     cube = walks.hypercube(4, stay=0.25)

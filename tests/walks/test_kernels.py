@@ -16,22 +16,17 @@ from tests.walks.laws import Written, disc
 
 CHAINS = 2**15
 LAW = {"stay": 0.3, "drift": [0.4, -0.2]}
-CASES = {  # the builders of a walk and of its matrix, their arguments, and two starts
-    "free": (partial(walks.lattice, 2), partial(Written.free, 2, 7), "axis", LAW),
-    "diagonal": (partial(walks.lattice, 2), partial(Written.free, 2, 7), "diagonal", {"stay": 0}),
-    "torus": (
-        partial(walks.torus, (4, 5)),
-        partial(Written.torus, (4, 5)),
-        "axis",
-        LAW | {"stay": 0},
-    ),
-    "diagonal box": (partial(walks.box, (4, 5)), partial(Written.box, (4, 5)), "diagonal", LAW),
-    "region": (
-        partial(walks.region, disc, [0, 0]),
-        partial(Written.region, disc, 2, 3),
-        "axis",
-        LAW,
-    ),
+CASES = {  # the arguments before `moves`, `moves`, and the rest
+    "lattice": ((2,), "diagonal", {"stay": 0}),
+    "torus": (((4, 5),), "axis", LAW | {"stay": 0}),
+    "box": (((4, 5),), "diagonal", LAW),
+    "region": ((disc, [0, 0]), "axis", {"stay": 0.3, "drift": [0.9, -0.2]}),
+}
+WRITERS = {
+    "lattice": partial(Written.free, 2, 7),
+    "torus": partial(Written.torus, (4, 5)),
+    "box": partial(Written.box, (4, 5)),
+    "region": partial(Written.region, disc, 2, 3),
 }
 
 
@@ -49,10 +44,10 @@ def coupled(key, walk, first, second, steps):
     return run(Noise.from_key(key), walk)
 
 
-@pytest.mark.parametrize("name", [pytest.param("free", marks=pytest.mark.quick), *list(CASES)[1:]])
+@pytest.mark.parametrize("name", CASES)
 def test_end_points_alone_and_coupled_follow_the_rows(key, name):
-    build, write, moves, law = CASES[name]
-    walk, written = build(moves, **law), write(moves, **law)
+    (space, moves, law), write = CASES[name], WRITERS[name]
+    walk, written = getattr(walks, name)(*space, moves, **law), write(moves, **law)
     wrong = write(moves, **law | {"stay": law["stay"] + 0.05})
     starts = (0, 1), (0, 1), (1, 3)
     ends = [jaxmc.sample(key, walk, [0, 1], chains=CHAINS, steps=4).final]

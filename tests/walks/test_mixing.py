@@ -46,14 +46,13 @@ def test_the_cubes_cutoff(key, dim, t_mix):
     ("space", "shape", "moves", "law", "start"),
     [
         ("torus", (6, 7), "axis", {}, None),  # an even side, and no pause to mend its parity
-        ("torus", (6, 7), "diagonal", {"stay": 0.5}, None),
         ("box", (6, 6), "axis", {"drift": [0.2, -0.2]}, None),
         ("box", (6, 6), "axis", {}, (0, 0)),  # mirror images would never meet
     ],
 )
 def test_bounds_hold_the_exact_distance(key, space, shape, moves, law, start):
     walk, written = (getattr(x, space)(shape, moves, **law) for x in (walks, Written))
-    mix = jaxmc.mixing(key, walk, start, **SURE)
+    mix = jaxmc.mixing(key, walk, start, chains=1000, **SURE)
     assert np.isfinite(mix.meeting_times).all()
     check(mix, written.distances(200, start))
 

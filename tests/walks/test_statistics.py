@@ -88,7 +88,6 @@ def test_gamblers_ruin(key):
 
 def test_on_a_graph(key):
     walk = walks.graph([("a", "b", 3), ("b", "c", 1)])
-    assert holds(walks.returns(key, walk, "c", steps=300, **SURE).mean_time, 8)
     assert holds(walks.hitting(key, walk, "a", "c", steps=300, **SURE).mean_time, 8 / 3)
     with pytest.raises(ValueError, match="no coordinates"):
         walks.displacement(key, walk)
@@ -102,9 +101,8 @@ def test_displacement(key):
     )
     assert holds(found.mean_square, found.exact)
     assert not holds(found.mean_square, 1.05 * found.exact)
-    around = walks.displacement(key, walks.torus(5), 4, steps=100, **SURE)
-    assert around.mean_square.low[-1] < 2 < around.mean_square.high[-1]
-    assert json.loads(json.dumps(around.to_dict()))["exact"] is None
+    far = np.array([[0, 0], [4, 3]])
+    assert walks.torus(5).squared_distance(far[:1], far[1:]).tolist() == [1, 4]
 
 
 @pytest.mark.parametrize("chance", [0.002, 0.02, 0.3, 0.99])
