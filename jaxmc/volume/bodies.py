@@ -141,8 +141,8 @@ class Intersection(Body):
         parts = [body.parts for body in bodies]
         super().__init__(
             dims.pop(),
-            _stacked([part.constraints.faces for part in parts]),
-            _stacked([part.equalities for part in parts]),
+            Rows.stacked([part.constraints.faces for part in parts]),
+            Rows.stacked([part.equalities for part in parts]),
             tuple(ball for part in parts for ball in part.constraints.balls),
             tuple(oracle for part in parts for oracle in part.oracles),
         )
@@ -155,10 +155,6 @@ def check_body(body: Any) -> Body:
             f"jaxmc.volume; got {type(body).__name__}"
         )
     return body
-
-
-def _stacked(rows: list[Rows]) -> Rows:
-    return Rows(*map(np.concatenate, zip(*rows, strict=True)))
 
 
 def _concrete(name: str, value: Any) -> np.ndarray:

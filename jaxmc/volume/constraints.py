@@ -51,6 +51,10 @@ class Rows(NamedTuple):
     def of(cls, matrix: np.ndarray, offsets: np.ndarray) -> Self:
         return cls(matrix, offsets, abs(offsets))
 
+    @classmethod
+    def stacked(cls, rows: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*rows, strict=True)))
+
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return self.offsets - points @ self.matrix.T
 
@@ -93,8 +97,8 @@ class Constraints:
     def after(self, change: Affine) -> Self:
         return type(self)(self.faces.after(change), tuple(b.after(change) for b in self.balls))
 
-    def within(self, hull: Affine) -> Self:
-        """On a subspace. A face that is parallel to it mustn't be tilted into it by rounding."""
+    def within(self, hull: Affine) -> tuple[Self, np.ndarray]:
+        """On a subspace, and which faces are kept. Rounding mustn't tilt a parallel one into it."""
         found = self.after(hull)
         matrix, offsets, sizes = found.faces
         matrix[abs(matrix) < NOISE * (abs(self.faces.matrix) @ abs(hull.basis))] = 0
@@ -102,7 +106,7 @@ class Constraints:
         lengths = abs(matrix).max(axis=1, initial=0)
         if np.any(offsets[lengths == 0] < 0):
             raise Empty
-        (matrix, offsets, sizes), lengths = found.faces.at(lengths > 0), lengths[lengths > 0]
-        return replace(
-            found, faces=Rows(matrix / lengths[:, None], offsets / lengths, sizes / lengths)
-        )
+        kept = np.flatnonzero(lengths)
+        (matrix, offsets, sizes), lengths = found.faces.at(kept), lengths[kept]
+        faces = Rows(matrix / lengths[:, None], offsets / lengths, sizes / lengths)
+        return replace(found, faces=faces), kept

@@ -11,6 +11,7 @@ from jaxmc.volume.hull import solutions
 
 _CENTRED, _MOST_STEPS = 0.3, 500
 _TIGHTEN = 16
+_CANCELLED, _RETRIES = 1e4, 3
 _FARTHEST = 1e100
 _THINNEST = 1e-25  # of the nearest face's distance from 0, where the data give no other scale
 _ROUND, _MOST_ROUNDS = 1.2, 40
@@ -31,21 +32,29 @@ class Unbounded(ValueError):
         )
 
 
-def interior(constraints: Constraints, equalities: Rows) -> Interior:
+def interior(given: Constraints, equalities: Rows) -> Interior:
     """Inequalities that leave no room are made equalities, until the rest have an interior."""
-    hull = solutions(equalities)
-    constraints = constraints.within(hull)
+    hull, retries = solutions(equalities), 0
+    constraints, kept = given.within(hull)
     while constraints.dim:
         barrier = _relaxed(constraints)
-        pinched, faces = _tighten(barrier), len(constraints.faces.offsets)
+        pinched = _tighten(barrier)
         if not pinched.any():
             return Interior(hull, constraints, *_john(barrier))
-        if pinched[faces:].any():  # a ball can only be touched at one point
-            return _point(hull.then(Affine(barrier.point, np.zeros((constraints.dim, 0)))))
-        matrix, offsets, _ = constraints.faces.at(pinched)
-        sizes = constraints.faces.sizes[pinched] + abs(matrix) @ abs(barrier.point)
-        flat = solutions(Rows(matrix, offsets, sizes))
-        hull, constraints = hull.then(flat), constraints.within(flat)
+        point, axes = hull(barrier.point), barrier.axes[: constraints.dim]
+        if pinched[len(kept) :].any():  # a ball can only be touched at one point
+            return _point(Affine(point, np.zeros((given.dim, 0))))
+        magnitudes = abs(point) + np.linalg.norm(hull.basis @ axes, axis=1)
+        terms = abs(hull.basis) @ (abs(barrier.point) + np.linalg.norm(axes, axis=1))
+        # The pinch may be no more than the rounding in a poor choice of free coordinates.
+        if retries < _RETRIES and np.any(terms > _CANCELLED * magnitudes):
+            retries += 1
+        else:
+            matrix, offsets, sizes = given.faces.at(kept[pinched[: len(kept)]])
+            flat = Rows(matrix, offsets, sizes + abs(matrix) @ abs(point))
+            equalities, retries = Rows.stacked([equalities, flat]), 0
+        hull = solutions(equalities, magnitudes)
+        constraints, kept = given.within(hull)
     if any(np.sum(ball.offsets**2) > 1 + 1e-9 for ball in constraints.balls):
         raise Empty
     return _point(hull)

@@ -16,7 +16,7 @@ from jaxmc.volume.crew import Crew
 from jaxmc.volume.frame import frame_of
 from jaxmc.volume.rounding import spread_out
 from jaxmc.volume.schedules import UNIFORM
-from jaxmc.volume.settings import MAX_STEPS, default_chains
+from jaxmc.volume.settings import MAX_STEPS, default_chains, host_noise
 from jaxmc.volume.walk import Walk
 
 
@@ -65,7 +65,7 @@ def sample(
     >>> print(np.allclose(x, y), f"{x.mean():.1f}")
     True 0.5
     """
-    noise, count = Noise.from_key(key), whole("count", count, 1, 2**40)
+    noise, count = host_noise("volume.sample", key), whole("count", count, 1, 2**40)
     check_walk(walk)
     max_steps, frame = whole("max_steps", max_steps, 1, 2**48), frame_of(body)
     memory.require(8 * count * body.dim, "storing these points", "ask for fewer")

@@ -5,7 +5,7 @@ import math
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import optimize, sparse, stats
 
 from jaxmc.volume import Ball, Ellipsoid, Intersection, Membership, Polytope
 from jaxmc.volume.edges import edges_of
@@ -66,6 +66,38 @@ def test_the_dimension_of_a_flat_body(make, dim):
     frame = frame_of(body := make())
     assert frame.dim == dim
     assert body.contains(frame.place.origin.astype(np.float32))
+
+
+def fluxes(seed, count=90, species=54):
+    """A sparse network, bounds from 1e-6 to 1e6, and the dimension by linear programming."""
+    rng, network = np.random.default_rng(seed), np.zeros((species, count))
+    for reaction in network.T:
+        chosen = rng.choice(species, rng.integers(1, 5), replace=False)
+        reaction[chosen] = rng.choice([-2, -1, 0.5, 1], len(chosen))
+    low, high = 10.0 ** rng.integers(-6, 7, (2, count)) * [[-1], [1]]
+    low[rng.random(count) < 0.4] = 0
+    signs = np.eye(count)[low == 0]
+    ways = len(signs)
+    active = optimize.linprog(
+        np.r_[np.zeros(count), -np.ones(ways)],
+        np.c_[-signs, np.eye(ways)],
+        np.zeros(ways),
+        np.c_[network, np.zeros((species, ways))],
+        np.zeros(species),
+        [(None, None)] * count + [(0, 1)] * ways,
+    ).x[count:]
+    return network, low, high, count - np.linalg.matrix_rank(np.r_[network, signs[active < 0.5]])
+
+
+def test_small_fluxes_are_told_from_blocked_ones():
+    for seed in range(15):
+        network, low, high, dim = fluxes(seed)
+        balance = {"A_eq": network, "b_eq": np.zeros(len(network))}
+        frame = frame_of(box(low, high, **balance))
+        assert frame.dim == dim
+        largest = abs(frame.place.origin).argmax()
+        low[largest] = high[largest] = frame.place.origin[largest]
+        assert frame_of(box(low, high, **balance)).dim == dim - 1
 
 
 @pytest.mark.parametrize(

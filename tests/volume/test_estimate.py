@@ -133,3 +133,9 @@ def test_a_volume_beyond_the_range_of_floats_is_printed(key):
 def test_bad_input(key, make, options, error, message):
     with pytest.raises(error, match=message):
         volume.estimate(key, make(), **options)
+
+
+def test_under_jit(key):
+    for call in volume.estimate, lambda key, body: volume.sample(key, body, 1):
+        with pytest.raises(TypeError, match="outside jit"):
+            jax.jit(lambda key, call=call: call(key, Ball([0])))(key)
