@@ -30,10 +30,8 @@ def lattice(dim: int, moves: str = "axis", *, stay: Any = 0.0, drift: Any = 0.0)
         drift: A coordinate that moves goes up with probability (1 + drift) / 2. One number for
             all axes, or one for each.
 
-    >>> import jaxmc
-    >>> run = jaxmc.sample(jax.random.key(0), lattice(2, drift=[0.5, 0]), steps=400)
-    >>> print(run.final.shape, f"{run.final[:, 0].mean() / 400:.2f}")
-    (4096, 2) 0.25
+    >>> lattice(2, stay=0.1, drift=[0.5, 0])
+    Axis walk on Z^2, stay = 0.1, drift = (0.5, 0)
     """
     return lattice_kernel(Rule.of(whole("dim", dim, 1, MAX_DIM), moves, stay, drift), Space())
 

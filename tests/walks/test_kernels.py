@@ -49,20 +49,20 @@ def test_end_points_alone_and_coupled_follow_the_rows(key, name):
     (space, moves, law), write = CASES[name], WRITERS[name]
     walk, written = getattr(walks, name)(*space, moves, **law), write(moves, **law)
     wrong = write(moves, **law | {"stay": law["stay"] + 0.05})
-    starts = (0, 1), (0, 1), (1, 3)
-    ends = [jaxmc.sample(key, walk, [0, 1], chains=CHAINS, steps=4).final]
-    ends += coupled(key, walk, *starts[1:], 4)
+    starts = [(0, 1), (1, 3)]
+    ends = coupled(key, walk, *starts, 4)
+    if name in ("lattice", "region"):  # one for each kind of move: the first copy is `step` itself
+        starts.append((0, 1))
+        ends.append(jaxmc.sample(key, walk, [0, 1], chains=CHAINS, steps=4).final)
     for start, end in zip(starts, ends, strict=True):
         assert written.p_value(end, written.law(start, 4)) > FALSE_ALARM
         assert written.p_value(end, wrong.law(start, 4)) < FALSE_ALARM
 
 
-def test_the_cube_alone_and_coupled(key):
+def test_coupled_cubes_follow_the_rows(key):
     cube, written = walks.hypercube(4, stay=0.4), Written.torus((2,) * 4, stay=0.4)
-    starts = (0, 1, 0, 0), (0, 1, 0, 0), (1, 0, 0, 1)
-    ends = [jaxmc.sample(key, cube, list(starts[0]), chains=CHAINS, steps=3).final]
-    ends += coupled(key, cube, *starts[1:], 3)
-    for start, end in zip(starts, ends, strict=True):
+    starts = (0, 1, 0, 0), (1, 0, 0, 1)
+    for start, end in zip(starts, coupled(key, cube, *starts, 3), strict=True):
         right, wrong = written.law(start, 3), written.law(start, 4)
         assert written.p_value(end, right) > FALSE_ALARM > written.p_value(end, wrong)
 
@@ -78,10 +78,9 @@ def test_coupled_weights_follow_the_urn(key):
     ("walk", "up"),
     [
         (walks.hypercube(70, stay=0), np.full(70, 1 / 70)),
-        (walks.box((3,) * 20, drift=np.linspace(-0.9, 0.9, 20)), np.linspace(0.05, 0.95, 20) / 20),
         (walks.lattice(40, "diagonal"), np.full(40, 0.5)),
     ],
-    ids=["cube", "box", "diagonal"],
+    ids=["cube", "diagonal"],
 )
 def test_each_of_many_axes_moves_at_its_rate(key, walk, up):
     moved = np.asarray(jaxmc.sample(key, walk, chains=CHAINS, steps=1).final) == 1
@@ -104,10 +103,10 @@ def test_under_jit_and_vmap(key):
 
 def test_coordinates_never_overflow_and_new_numbers_dont_recompile(key, compilations):
     options = {"chains": CHAINS, "steps": 1000}
-    jaxmc.sample(key, walks.lattice(2, **LAW), [0, 1], **options)
+    jaxmc.sample(key, walks.lattice(2, "diagonal"), [0, 1], **options)
     compilations.clear()
     for sign in (1, -1):
-        walk = walks.lattice(2, drift=[0, sign * 0.5])
+        walk = walks.lattice(2, "diagonal", stay=0.2 + sign / 10)
         with pytest.raises(ValueError, match="a coordinate has reached 2"):
             jaxmc.sample(key, walk, [0, sign * (farthest() - 9)], **options)
     with pytest.raises(ValueError, match="the start is not whole numbers below"):

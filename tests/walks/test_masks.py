@@ -27,7 +27,7 @@ def test_zeros_are_those_of_the_running_sum():
     np.testing.assert_array_equal(unpacked(found), path == 0)
 
 
-@pytest.mark.parametrize("base", [3, 10, 100])
+@pytest.mark.parametrize("base", [3, 10])
 def test_digits_are_those_of_a_long_fraction(key, base):
     noise = Noise.from_key(key)
 

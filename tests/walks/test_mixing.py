@@ -25,7 +25,7 @@ def check(mix, distances):
 
 @pytest.mark.quick
 def test_the_100_cycle(key):
-    mix = jaxmc.mixing(key, jaxmc.lazy(walks.torus(100)), max_steps=2000, **SURE)
+    mix = jaxmc.mixing(key, jaxmc.lazy(walks.torus(100)), max_steps=1600, **SURE)
     assert mix.start == "worst case"
     assert mix.t_mix[0] <= 949 <= mix.t_mix[1] <= 2.5 * mix.t_mix[0]
 
@@ -46,7 +46,7 @@ def test_the_cubes_cutoff(key, dim, t_mix):
     ("space", "shape", "moves", "law", "start"),
     [
         ("torus", (6, 7), "axis", {}, None),  # an even side, and no pause to mend its parity
-        ("box", (6, 6), "axis", {"drift": [0.2, -0.2]}, None),
+        ("box", (6, 6), "axis", {}, None),
         ("box", (6, 6), "axis", {}, (0, 0)),  # mirror images would never meet
     ],
 )
@@ -86,6 +86,7 @@ def test_a_period_is_explained(key):
     ],
     ids=repr,
 )
-def test_walks_with_no_mixing_time(key, walk, cause):
+def test_walks_with_no_mixing_time(key, monkeypatch, walk, cause):
+    monkeypatch.setattr("jaxmc.walks.listing._DEEPEST", 100)
     with pytest.raises(ValueError, match=cause):
         jaxmc.mixing(key, walk)

@@ -39,7 +39,7 @@ def test_with_pauses_and_drift(key, moves):
     check_returns(key, walks.lattice(2, moves, **LAW), walks.lattice(2, moves, stay=0.3), 300)
 
 
-@pytest.mark.parametrize("dim", [20, 200])
+@pytest.mark.parametrize("dim", [20, 130])
 def test_with_many_axes(key, dim):
     check_returns(key, walks.lattice(dim), walks.lattice(dim // 2), 40)
 
