@@ -34,14 +34,17 @@ def test_first_returns_follow_the_exact_law(key, dim, moves):
     assert "it is infinite" in found.reason
 
 
-@pytest.mark.parametrize("moves", ["axis", "diagonal"])
-def test_with_pauses_and_drift(key, moves):
-    check_returns(key, walks.lattice(2, moves, **LAW), walks.lattice(2, moves, stay=0.3), 300)
-
-
-@pytest.mark.parametrize("dim", [20, 130])
-def test_with_many_axes(key, dim):
-    check_returns(key, walks.lattice(dim), walks.lattice(dim // 2), 40)
+@pytest.mark.parametrize(
+    ("dim", "moves", "law"),
+    [
+        (2, "diagonal", LAW),
+        (20, "axis", {"stay": 0.01, "drift": [0.9, -0.6, 0, 0] * 5}),
+        (130, "axis", {"drift": 0.6}),
+    ],
+)
+def test_with_pauses_drift_and_many_axes(key, dim, moves, law):
+    wrong = walks.lattice(dim, moves, **law | {"drift": 0})
+    check_returns(key, walks.lattice(dim, moves, **law), wrong, 100)
 
 
 def test_visits_to_the_start_of_a_line_have_their_law(key):
@@ -74,9 +77,9 @@ def test_an_infinite_mean_has_no_estimate_even_if_every_chain_arrived(key):
 
 
 def test_hitting_a_point(key):
-    walk, written = walks.lattice(2, **LAW), Written.free(2, 12, **LAW)
-    times = walks.hitting(key, walk, [2, -1], [1, 1], steps=10, **SURE).times
-    right, wrong = (written.first_passage((1, 1), [x], 10) for x in ((2, -1), (0, 3)))
+    walk, written = walks.lattice(2, "diagonal", **LAW), Written.free(2, 12, "diagonal", **LAW)
+    times = walks.hitting(key, walk, [3, -1], [1, 1], steps=10, **SURE).times
+    right, wrong = (written.first_passage((1, 1), [x], 10) for x in ((3, -1), (-1, 3)))
     assert p_value_of_times(times, right) > FALSE_ALARM > p_value_of_times(times, wrong)
     assert walks.hitting(key, walk, 0, steps=10, **SURE).mean_time == (0, 0, 0)
     assert walks.hitting(key, walk, [10**9, 0], steps=10, **SURE).probability.value == 0
