@@ -78,9 +78,9 @@ def _relaxed(constraints: Constraints) -> Barrier:
     rows = np.vstack([matrix, *(ball.matrix for ball in constraints.balls)])
     widths = abs(rows).max(axis=0, initial=0)
     if constraints.balls or (widths.all() and np.linalg.matrix_rank(rows / widths) == len(point)):
-        barrier = Barrier(
-            constraints, point, np.diag(1 / widths), shifts, np.ones(len(shifts)), 1.0
-        )
+        # Many faces would press the point against a ball, along which Newton's steps are short.
+        weights = np.r_[np.ones(len(offsets)), [max(len(offsets), 1)] * len(constraints.balls)]
+        barrier = Barrier(constraints, point, np.diag(1 / widths), shifts, weights, 1.0)
         for _ in range(_MOST_STEPS):
             if barrier.descend() < _CENTRED:
                 return barrier
@@ -95,16 +95,16 @@ def _relaxed(constraints: Constraints) -> Barrier:
 
 def _tighten(barrier: Barrier) -> np.ndarray:
     """Move the constraints back until the point is inside them, or flag those that pinch it."""
-    constraints, count = barrier.constraints, len(barrier.shifts)
+    constraints, total = barrier.constraints, barrier.weights.sum()
     distances = abs(constraints.faces.offsets)
     floor = _THINNEST * distances.min(where=distances > 0, initial=1)
-    barrier.pull = np.sum(barrier.shifts / barrier.slacks)
+    barrier.pull = barrier.weights @ (barrier.shifts / barrier.slacks)
     barrier.axes = linalg.block_diag(barrier.axes, 1 / barrier.pull)
     while True:
         noise, slacks = constraints.noise(barrier.point) + floor, barrier.slacks
         if np.all(constraints.slacks(barrier.point) > noise):
-            return np.zeros(count, bool)
-        if barrier.theta > 2 * count / barrier.pull:  # it is within count / pull of its least
+            return np.zeros(len(slacks), bool)
+        if barrier.theta > 2 * total / barrier.pull:  # it is within total / pull of its least
             raise Empty
         if np.any(slacks < noise):
             return slacks < 2 * _TIGHTEN * noise
@@ -124,8 +124,9 @@ def _john(found: Barrier) -> tuple[Affine, np.ndarray]:
     """
     constraints, dim, count = found.constraints, len(found.point), len(found.shifts)
     axes = triangle(found.axes[:dim].T).T
-    barrier = Barrier(constraints, found.point, axes, found.shifts, np.ones(count))
+    barrier = Barrier(constraints, found.point, axes, found.shifts, found.weights)
     _centre(barrier)
+    barrier.weights = np.ones(count)
     reach = np.linalg.norm(barrier.reshape(), axis=1)
     for _ in range(0 if constraints.balls else _MOST_ROUNDS):
         weights = barrier.weights * reach  # the square of the reach would overshoot

@@ -41,6 +41,15 @@ def test_redundant_faces_do_not_flatten_the_frame():
     np.testing.assert_allclose(frame.faces.T * frame.weights @ frame.faces, np.eye(5), atol=1e-9)
 
 
+def test_a_ball_among_many_faces():
+    faces = np.random.default_rng(0).normal(size=(600, 3))
+    cone = Ball([0, 0, 0]) & Polytope(faces * np.sign(faces[:, :1]), np.zeros(600))
+    assert frame_of(cone).dim == 3
+    assert frame_of(cone & Polytope([[1, 0, 0]], [-1])).dim == 0
+    with pytest.raises(ValueError, match="empty"):
+        frame_of(cone & Polytope([[1, 0, 0]], [-1.001]))
+
+
 def test_the_frame_of_an_order_polytope_is_round():
     pairs = np.sort(np.random.default_rng(0).integers(40, size=(80, 2)))
     orders = np.eye(40)[pairs[:, 0]] - np.eye(40)[pairs[:, 1]]
