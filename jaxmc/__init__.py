@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxmc import core, finite, formats, ising, plot, walks
+    from jaxmc import core, finite, formats, ising, plot, volume, walks
     from jaxmc.core import Run, from_step, sample
     from jaxmc.diagnostics import (
         Distance,
@@ -71,9 +71,10 @@ __all__ = [
     "sample",
     "total_variation",
     "unbiased",
+    "volume",
     "walks",
 ]
-_MODULES = ("core", "finite", "formats", "ising", "plot", "walks")
+_MODULES = ("core", "finite", "formats", "ising", "plot", "volume", "walks")
 
 
 def __getattr__(name: str) -> Any:

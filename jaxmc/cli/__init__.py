@@ -7,13 +7,14 @@ from typing import Annotated, NoReturn
 import typer
 
 import jaxmc
-from jaxmc.cli import chain, fit, mix, mix_walks, walk
+from jaxmc.cli import chain, fit, mix, mix_walks, volume, walk
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(mix.app, name="mix")
 app.command()(chain.chain)
 app.command()(fit.fit)
 app.command()(walk.walk)
+app.command()(volume.volume)
 for _command in mix_walks.cycle, mix_walks.torus, mix_walks.hypercube:
     mix.app.command()(_command)
 

@@ -160,8 +160,7 @@ class Report:
             value = question(*args)
         except (Unanswerable, MemoryError) as reason:
             value, self.content["unanswered"][key] = None, str(reason)
-        plain = value._asdict() if hasattr(value, "_asdict") else value
-        self.content[key] = vars(value) if dataclasses.is_dataclass(value) else plain
+        self.content[key] = vars(value) if dataclasses.is_dataclass(value) else value
         return value
 
     def _figure(

@@ -1,13 +1,12 @@
 """Tables and JSON on stdout."""
 
 import json
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.cells import cell_len
 
-from jaxmc.host.text import printable
+from jaxmc.host.text import plain, printable
 
 
 def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
@@ -22,14 +21,4 @@ def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
 
 def print_json(content: dict[str, Any]) -> None:
     """Arrays become lists, and infinity and NaN become null."""
-    print(json.dumps(_plain(content), allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain(content), allow_nan=False))

@@ -1,5 +1,6 @@
-"""Users' labels and counts in messages and reports."""
+"""Labels, counts and figures in messages and reports."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,3 +18,14 @@ def listing(labels: Sequence[Any], most: int = 8) -> str:
     """The first few labels, and how many more there are."""
     shown = ", ".join(map(printable, labels[:most]))
     return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
+def plain(value: Any) -> Any:
+    """Ready for JSON: arrays become lists, named tuples dicts, and infinity and NaN None."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    if isinstance(value, dict):
+        return {name: plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -5,6 +5,7 @@ from jaxmc.plot.curve import distance_curve
 from jaxmc.plot.density import histogram
 from jaxmc.plot.diagram import diagram
 from jaxmc.plot.distance import band, horizon
+from jaxmc.plot.volume import phases
 from jaxmc.plot.walks import displacement, passage
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "histogram",
     "horizon",
     "passage",
+    "phases",
     "trace",
 ]

@@ -1,5 +1,6 @@
 """Independent chains that visit one law after another, and whether they mix in each."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -81,6 +82,11 @@ class Stay:
         values, vectors = np.linalg.eigh(centers.T @ centers / len(centers))
         line = values[-1] / max(np.var(self.points @ vectors[:, -1]), 1e-300)
         return max(energy / _ENERGY_LEFT, line / _LINE_LEFT) if values[-1] else np.inf
+
+    @property
+    def gap(self) -> int:
+        """At least two autocorrelation times, along any line."""
+        return math.ceil(2 * _LINE_LEFT * self.memory * self.steps)
 
 
 class Crew:

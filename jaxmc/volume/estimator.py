@@ -57,7 +57,7 @@ def estimate(
     noise, confidence = host_noise("volume.estimate", key), fraction("confidence", confidence)
     if fraction("rel_error", rel_error) < MIN_ERROR:
         raise ValueError(f"rel_error must be at least {MIN_ERROR:g}; got {rel_error:g}")
-    if schedule not in SCHEDULES:
+    if schedule not in tuple(SCHEDULES):
         raise ValueError(f"schedule must be 'gaussians' or 'balls'; got {schedule!r}")
     check_walk(walk)
     chains = None if chains is None else whole("chains", chains, MIN_CHAINS, MAX_CHAINS)

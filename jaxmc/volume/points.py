@@ -75,7 +75,7 @@ def sample(
         crew = Crew(walk_in(frame, walk)[1], noise, default_chains(frame.dim), max_steps, bar)
         frame, stay = spread_out(crew, frame)
         stay = crew.settle(stay.setting, stay.state)
-    gap, points, done = math.ceil(stay.steps * stay.memory / 3), np.empty((count, body.dim)), 0
+    gap, points, done = stay.gap, np.empty((count, body.dim)), 0
     crew.max_steps = 2**62
     with Bar("sampling", gap * -(-count // crew.chains), progress) as crew.bar:
         while done < count:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from jaxmc.host.text import counted
+from jaxmc.host.text import counted, plain
 
 
 class Phase(NamedTuple):
@@ -70,7 +70,7 @@ class Volume:
     def to_dict(self) -> dict[str, Any]:
         """Plain values, with None for infinity."""
         names = [*vars(self), *(k for k, v in vars(Volume).items() if isinstance(v, property))]
-        return _plain({name: getattr(self, name) for name in names})
+        return plain({name: getattr(self, name) for name in names})
 
     def __repr__(self) -> str:
         if not self.dim:
@@ -95,13 +95,3 @@ def _exp(x: float) -> float:
 def _written(log: float, digits: int) -> str:
     """A number from its logarithm, also beyond the range of a float."""
     return format(Decimal(log).exp(), f".{digits}g" if abs(log) < 9 else f".{digits - 1}e")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict | Phase):
-        return {
-            k: _plain(v) for k, v in (value if isinstance(value, dict) else value._asdict()).items()
-        }
-    if isinstance(value, tuple):
-        return list(map(_plain, value))
-    return None if isinstance(value, float) and math.isinf(value) else value
