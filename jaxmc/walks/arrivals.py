@@ -1,6 +1,6 @@
 """Simulated return times, hitting times and visits."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -92,8 +92,14 @@ def hitting(
 
 def _target(subject: Subject, target: Any) -> Target:
     if callable(target):
+        if not isinstance(subject.walk, Walk) and not _sees_labels(subject.walk):
+            raise ValueError(
+                "target can be a function only on a graph whose labels are integers, since JAX "
+                "can't pass it others; give a list of labels"
+            )
         return refreshed(user_function(target))
-    if target is None or (isinstance(target, list | tuple | set | frozenset) and not target):
+    empty = not target if isinstance(target, Sequence | Set) else getattr(target, "size", 1) == 0
+    if target is None or (empty and not isinstance(target, str)):
         raise ValueError("target must be a position, a list of them, or a function of one")
     try:
         points = (_points if isinstance(subject.walk, Walk) else _labelled)(subject.walk, target)
@@ -101,6 +107,12 @@ def _target(subject: Subject, target: Any) -> Target:
         problem = str(error).replace("the start", "it").replace(" in chain ", ", at entry ")
         raise ValueError(f"target: {problem.splitlines()[0]}") from None
     return points[0] if len(points) == 1 else Partial(_among, points)
+
+
+def _sees_labels(walk: Any) -> bool:
+    """Whether a graph's positions are its labels, and not the numbers of its rows."""
+    solved = walk.solution()
+    return solved.positions.tolist() == list(solved.chain.states)
 
 
 def _points(walk: Walk, target: Any) -> np.ndarray:

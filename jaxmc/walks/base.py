@@ -72,10 +72,15 @@ class Walk(Kernel):
         whole = points.astype(int)
         exact = (whole.astype(points.dtype) == points) & ((whole < 0) == (points < 0))
         exact &= (-farthest() < whole) & (whole < farthest())
-        return {
+        found = {
             f"the start is not whole numbers below {farthest():,} in size": ~exact.all(axis=0),
             "the start is outside the walk's space": ~self.holds(whole),
         }
+        if jnp.issubdtype(points.dtype, jnp.floating):
+            bits = jnp.finfo(points.dtype).nmant + 1
+            problem = f"the start needs integers, since floats are rounded from 2**{bits} on"
+            found[problem] = (exact & (jnp.abs(points) >= 2.0**bits)).any(axis=0)
+        return found
 
     def faults(self, state: Array) -> Faults:
         return self.rule.faults(state.shape[1])

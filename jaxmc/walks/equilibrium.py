@@ -164,6 +164,14 @@ class InRegion(_OfWalk):
             return points[0], "the region's origin"
         return Solved(self.listing.chain(self.walk), points).slowest_start(eps, averaged)
 
+    def summary(self, start: Position) -> None:
+        """There is none. The start must be among the points that the stationary law is on."""
+        if not (self.listing.points == np.asarray(self._centre(start)).T).all(axis=1).any():
+            raise Unanswerable(
+                "there is no mixing time: the start can't be reached from the region's origin; to "
+                "study the start's own part of the region, make it the origin"
+            )
+
 
 @dataclass(frozen=True)
 class OnCube(_OfWalk):

@@ -30,8 +30,7 @@ def return_probabilities(walk: Any, steps: int, start: Any = None) -> np.ndarray
     """
     subject, steps = Subject.of(walk, start), _checked(steps)
     if subject.is_separable:
-        u, decay = _without_decay(subject, steps)
-        return u * decay
+        return _with_pauses(*_without_pauses(subject, steps), subject.walk.rule.given[0])
     one_less_f = -first_returns(subject, steps)
     one_less_f[0] = 1
     return _renewed(one_less_f, +1)
@@ -57,8 +56,11 @@ def first_returns(subject: Subject, steps: int) -> np.ndarray:
         chain, row = subject.finite
         flags = np.arange(len(chain)) == row
         return chain.first_passage_law(steps, chain.states[row], flags)
-    u, decay = _without_decay(subject, steps)
-    return _renewed(u, -1) * decay
+    (u, log_shrink), stay = _without_pauses(subject, steps), subject.walk.rule.given[0]
+    # An excursion begins and ends with a move. Pauses go between those two after the renewal
+    # equation is solved, because with them in u its subtractions would cancel the small terms.
+    later = _with_pauses(_renewed(u, -1)[2:], log_shrink, stay)
+    return np.r_[0, stay, later * ((1 - stay) * math.exp(log_shrink)) ** 2][: steps + 1]
 
 
 def balanced(rule: Rule) -> tuple[np.ndarray, float]:
@@ -87,21 +89,25 @@ def _checked(steps: Any) -> int:
     return count
 
 
-def _without_decay(subject: Subject, steps: int) -> tuple[np.ndarray, np.ndarray]:
-    """u_t as a sequence that falls no faster than a power, and as geometric factors."""
-    rule, (stay, drift) = subject.walk.rule, subject.walk.rule.given
+def _without_pauses(subject: Subject, steps: int) -> tuple[np.ndarray, float]:
+    """u_t as a sequence that falls no faster than a power, and the log of a factor per move."""
+    rule, drift = subject.walk.rule, subject.walk.rule.given[1]
     if subject.is_free:
         weights, log_shrink = balanced(rule)
         axes = [(weight, math.inf, 0.0) for weight in weights.tolist()]
     else:
         log_shrink, sides = 0.0, subject.walk.space.sides.tolist()
         axes = [(1.0, side, abs(bias)) for side, bias in zip(sides, drift.tolist(), strict=True)]
-    u = _together(tuple(sorted(axes)), rule.moves, steps, {})
+    return _together(tuple(sorted(axes)), rule.moves, steps, {}), log_shrink
+
+
+def _with_pauses(terms: np.ndarray, log_shrink: float, stay: float) -> np.ndarray:
+    """From terms by the number of moves, less their factor, to terms by the number of steps."""
     if stay:
         moved = (1 - stay) * np.exp(log_shrink)
-        u = interleave(u, np.ones(len(u)), moved / (moved + stay))
+        terms = interleave(terms, np.ones(len(terms)), moved / (moved + stay))
         log_shrink = np.log1p((1 - stay) * np.expm1(log_shrink))
-    return u, np.exp(log_shrink * np.arange(steps + 1))
+    return terms * np.exp(log_shrink * np.arange(len(terms)))
 
 
 def _together(axes: _Axes, moves: str, steps: int, known: dict[_Axes, np.ndarray]) -> np.ndarray:

@@ -14,7 +14,7 @@ from jaxmc.core.functions import refreshed
 from jaxmc.finite import MarkovChain, Unanswerable
 from jaxmc.walks.cube import Cube
 from jaxmc.walks.kernel import Lattice
-from jaxmc.walks.spaces import Space
+from jaxmc.walks.spaces import Space, farthest
 
 MOST_MOVES = 2**21  # points times the moves from each
 _MOST_COORDINATES = 2**25  # those, times the dimension
@@ -54,6 +54,8 @@ def listed(
         steps = moves_of(walk)
         if stops is not None:
             latest = latest[~stops(latest)]
+        if np.any(np.abs(latest) >= farthest()):
+            raise Unanswerable(f"the walk can reach {farthest():,}, where its coordinates end")
         pairs = np.stack([latest.repeat(count, axis=0), np.tile(steps, (len(latest), 1))], axis=1)
         arrivals = in_batches(lambda batch: _arrive(space, batch), pairs).astype(np.int64)
         known, keys = len(rows), np.ascontiguousarray(arrivals).view(f"V{8 * dim}").ravel()

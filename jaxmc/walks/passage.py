@@ -92,7 +92,7 @@ class Passage:
         names = ["chains", "steps", "confidence", "probability", "unfinished", "visits"]
         names += ["mean_time", "reason", "restricted_mean", "visit_counts"]
         times = [int(time) if time < math.inf else None for time in self.times.tolist()]
-        where = {"walk": repr(self._subject.walk), "start": self._subject.start}
+        where = {"walk": repr(self._subject.walk), "start": self._subject.label}
         return plain(where | {name: getattr(self, name) for name in names}) | {"times": times}
 
     def __repr__(self) -> str:

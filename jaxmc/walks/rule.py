@@ -34,7 +34,7 @@ class Rule:
             raise ValueError(f"moves must be 'axis' or 'diagonal'; got {moves!r}")
         chance, bias = parameter("stay", stay, least=0), numbers("drift", drift)
         if not is_traced(stay) and np.asarray(stay, chance.dtype) >= 1:
-            raise ValueError(f"stay must be below 1; got {stay}")
+            raise ValueError(f"stay must be below 1 as a {chance.dtype}; got {stay}")
         if bias.shape not in ((), (dim,)):
             raise ValueError(
                 f"drift must be one number, or one for each of {dim:,} axes; got shape {bias.shape}"
@@ -45,7 +45,10 @@ class Rule:
         elif bias.any():
             bias = np.broadcast_to(bias, dim)
             if np.any(wrong := np.abs(bias.astype(chance.dtype)) >= 1):
-                raise ValueError(f"drift must be strictly between -1 and 1; got {bias[wrong][0]:g}")
+                raise ValueError(
+                    f"drift must be strictly between -1 and 1 as a {chance.dtype}; "
+                    f"got {bias[wrong][0]}"
+                )
             leaf = jax.device_put(bias.astype(chance.dtype))
         rule = cls(chance, leaf, dim, "axis" if dim == 1 else moves)
         if not is_traced((stay, bias)):  # not a field: exact results need more than float32

@@ -1,5 +1,6 @@
 """The walk that a question is about, and where it starts."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -55,6 +56,14 @@ class Subject:
     def is_separable(self) -> bool:
         """Whether it is Z^d or a torus, where each coordinate's returns are known on their own."""
         return isinstance(self.walk, Lattice) and type(self.walk.space) in (Space, Torus)
+
+    @property
+    def label(self) -> Any:
+        """The start as a user gives it. A label that JSON has no form for is given as text."""
+        if isinstance(self.walk, Walk):
+            return self.start
+        chain, row = self.finite
+        return json.loads(json.dumps(chain.states[row], default=str))
 
     @cached_property
     def finite(self) -> tuple[MarkovChain, int]:
