@@ -11,7 +11,7 @@ from jaxmc.core.kernel import Equilibrium, Faults, Kernel, Solution, State, chai
 from jaxmc.core.noise import Noise
 from jaxmc.core.parameters import parameter
 from jaxmc.core.trees import pytree
-from jaxmc.host.checks import is_traced
+from jaxmc.host.checks import is_traced, numbers
 
 
 def lazy(kernel: Kernel, stay: Any = 0.5) -> "Lazy":
@@ -26,10 +26,10 @@ def lazy(kernel: Kernel, stay: Any = 0.5) -> "Lazy":
     0.5
     """
     check_kernel(kernel)
-    chance = parameter("stay", stay, least=0)
-    if not is_traced(chance) and chance >= 1:
+    chance, given = parameter("stay", stay, least=0), numbers("stay", stay)
+    if not is_traced(given) and given >= 1:
         raise ValueError(f"stay must be below 1; got {stay}")
-    return Lazy(kernel, chance)
+    return Lazy(kernel, chance, parameter("stay", 1 - given))
 
 
 @pytree
@@ -38,6 +38,12 @@ class Lazy(Kernel):
 
     inner: Kernel
     stay: Array
+    move: Array  # 1 - stay, with digits of its own for when it is small
+
+    @property
+    def chance(self) -> float:
+        """Of staying."""
+        return float(self.stay) if self.stay <= 0.5 else 1 - float(self.move)
 
     def step(self, noise: Noise, state: State) -> tuple[State, dict[str, Array]]:
         moved, info = self.inner.step(noise.fork(1), state)
@@ -48,20 +54,21 @@ class Lazy(Kernel):
         return self._settle(noise, state, first), self._settle(noise, other, second)
 
     def _settle(self, noise: Noise, state: State, moved: State) -> State:
-        stays = uniforms(noise.fork(0), 1, chains_in(self.inner, state), 0)[0] <= self.stay
+        u = uniforms(noise.fork(0), 1, chains_in(self.inner, state), 0)[0]
+        stays = jnp.where(self.stay <= 0.5, u <= self.stay, u > self.move)
         return self.inner.select_chains(stays, state, moved)
 
     def faults(self, state: State) -> Faults:
-        invalid = jnp.broadcast_to(~((self.stay >= 0) & (self.stay < 1)), chains_in(self, state))
+        invalid = jnp.broadcast_to(~((self.stay >= 0) & (self.move > 0)), chains_in(self, state))
         return self.inner.faults(state) | {"stay is not in [0, 1)": invalid}
 
     def solution(self) -> Solution | None:
         solution = self.inner.solution()
-        return solution and solution.lazy(float(self.stay))
+        return solution and solution.lazy(self.chance)
 
     def known_equilibrium(self) -> Equilibrium | None:
         equilibrium = self.inner.known_equilibrium()
-        return equilibrium and equilibrium.lazy(float(self.stay))
+        return equilibrium and equilibrium.lazy(self.chance)
 
     def at_beta(self, beta: Array) -> Self:
         return dataclasses.replace(self, inner=self.inner.at_beta(beta))

@@ -55,14 +55,3 @@ def mean(values: np.ndarray, confidence: float, least: float, most: float) -> Es
 
     low, high = limit(-1, values.min()), limit(+1, values.max())
     return Estimate(centre, max(low, float(least)), min(high, float(most)))
-
-
-def plain(value: Any) -> Any:
-    """Ready for JSON: arrays become lists, estimates become dicts, and infinity becomes None."""
-    value = value._asdict() if isinstance(value, Estimate) else value
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {name: plain(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return list(map(plain, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value

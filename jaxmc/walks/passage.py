@@ -11,8 +11,8 @@ import numpy as np
 
 from jaxmc.finite import Unanswerable
 from jaxmc.host.checks import numbers
-from jaxmc.host.text import counted
-from jaxmc.walks.estimates import Estimate, mean, plain, proportion
+from jaxmc.host.text import counted, plain
+from jaxmc.walks.estimates import Estimate, mean, proportion
 from jaxmc.walks.exact import first_returns
 from jaxmc.walks.subject import Subject
 from jaxmc.walks.verdict import POSITIVE, Recurrence, recurrence_of

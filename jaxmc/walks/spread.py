@@ -9,9 +9,9 @@ from jax import Array
 
 from jaxmc.core.starts import DEFAULT_CHAINS
 from jaxmc.host.checks import numbers
-from jaxmc.host.text import counted
+from jaxmc.host.text import counted, plain
 from jaxmc.walks.base import Walk
-from jaxmc.walks.estimates import Estimate, mean, plain
+from jaxmc.walks.estimates import Estimate, mean
 from jaxmc.walks.rule import Rule
 from jaxmc.walks.simulation import MAX_STEPS, MOST_TIMES, Simulation
 

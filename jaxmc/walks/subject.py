@@ -100,7 +100,7 @@ def _plain(kernel: Any) -> Any:
     if isinstance(kernel, Kernel) and isinstance(solved := kernel.solution(), Solved):
         return solved.kernel() if isinstance(kernel, Lazy) else kernel
     if isinstance(kernel, Lazy):
-        return _plain(kernel.inner).lazy(float(kernel.stay))
+        return _plain(kernel.inner).lazy(kernel.chance)
     if not isinstance(kernel, Walk):
         raise TypeError(
             "walk must be from jaxmc.walks, such as walks.lattice(3), or a finite chain's kernel; "

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import logsumexp
 
 from jaxmc.finite import Unanswerable
+from jaxmc.host.text import plain
 from jaxmc.walks.cube import Cube
 from jaxmc.walks.equilibrium import log_odds, period_of
-from jaxmc.walks.estimates import plain
 from jaxmc.walks.kernel import Lattice
 from jaxmc.walks.listing import listed
 from jaxmc.walks.polya import mean_returns

@@ -57,3 +57,8 @@ def test_mixing_refuses_a_start_cut_off_from_the_origin(key):
     walk = walks.region(lambda x: abs(abs(x[0]) - 3) <= 1, [3])
     with pytest.raises(Unanswerable, match="can't be reached from the region's origin"):
         jaxmc.mixing(key, walk, [-3])
+
+
+def test_a_very_lazy_walk_keeps_its_rate():
+    found = walks.recurrence(jaxmc.lazy(walks.lattice(3), 1 - 1e-6)).expected_visits
+    assert found == pytest.approx(1e6 / (1 - walks.polya_constant(3)), rel=1e-6)
