@@ -1,3 +1,5 @@
+import os
+
 import jax
 import pytest
 
@@ -26,3 +28,12 @@ def _release_compiled_code():
     """Each compiled kernel holds memory mappings, of which a process gets only so many."""
     yield
     jax.clear_caches()
+
+
+def pytest_configure(config):
+    """Workers that share all the cores spend much of their time waking each other's threads."""
+    worker = getattr(config, "workerinput", None)
+    if worker and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        own = cores[int(worker["workerid"][2:]) :: worker["workercount"]]
+        os.sched_setaffinity(0, own or cores)
