@@ -11,7 +11,7 @@ def search(graph: Matrix, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The states reached, breadth first, and each state's parent: itself, if it has none."""
     count = graph.shape[0]
     targets = np.concatenate([graph.indices, roots], dtype=np.int32)
-    ends = np.append(graph.indptr, len(targets)).astype(np.int32)
+    ends = np.concatenate([graph.indptr, [len(targets)]], dtype=np.int32)
     rooted = sparse.csr_array((np.ones(len(targets)), targets, ends), (count + 1, count + 1))
     order, parent = csgraph.breadth_first_order(rooted, count)
     parent = parent[:-1]

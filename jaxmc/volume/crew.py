@@ -16,6 +16,7 @@ from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observer
 from jaxmc.core.runner import Plan, Runner
 from jaxmc.core.starts import Resumed
+from jaxmc.host import memory
 from jaxmc.host.progress import Bar
 from jaxmc.volume.schedules import UNIFORM, Law
 from jaxmc.volume.walk import Walk
@@ -95,7 +96,9 @@ class Crew:
     def __init__(self, walk: Walk, noise: Noise, chains: int, max_steps: int, bar: Bar) -> None:
         self.chains, self.max_steps, self.bar, self.steps = chains, max_steps, bar, 0
         self.walk, self.pace = refreshed(walk), SHORTEST
-        self.center: Any = np.zeros((len(walk.shape.inverse), chains))
+        dim = len(walk.shape.inverse)
+        memory.require(64 * dim * chains, "following these chains", "use fewer")
+        self.center: Any = np.zeros((dim, chains))
         self._runner = Runner(
             *self._inputs(Setting(), self.center)[:2], noise, self._plan(Setting())
         )

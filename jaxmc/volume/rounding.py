@@ -37,9 +37,8 @@ def spread_out(crew: Crew, frame: Frame) -> Spread:
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T)))
         if not variances[0] > 0:
             raise ValueError("the chains can't move in the body: is it convex, and not flat?")
-        if (
-            is_round := variances[-1] < _ROUND * variances[0]
-        ):  # then keep the axes, which may suit it
+        is_round = variances[-1] < _ROUND * variances[0]
+        if is_round:  # then keep the axes, which may suit the body
             variances[:] = variances.mean()
         change = Affine(points.mean(axis=0), axes * np.sqrt(variances) @ axes.T)
         if not frame.holds(change.origin):

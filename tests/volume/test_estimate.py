@@ -125,6 +125,7 @@ def test_a_volume_beyond_the_range_of_floats_is_printed(key):
         (lambda: Ball([0]), {"walk": "ball"}, ValueError, "walk must be one of"),
         (lambda: Ball([0]), {"walk": "edges"}, ValueError, "needs a polytope"),
         (lambda: Ball([0]), {"schedule": "x"}, ValueError, "schedule must be"),
+        (lambda: simplex(99), {"chains": 2**30}, MemoryError, "use fewer"),
         (lambda: Ball([0]), {"chains": 8}, ValueError, "at least 64"),
         (lambda: simplex(4), {"rel_error": 0.003, "max_steps": 200}, RuntimeError, "needs about"),
         (lambda: Membership(lambda x: abs(x[0]) < 1, [0, 0], 1, 10), {}, ValueError, "outer ball"),
