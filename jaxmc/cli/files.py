@@ -18,6 +18,12 @@ Kind = Annotated[
 ]
 
 
+def check_apart(option: str, path: Path | None, file: Path, content: str) -> None:
+    """An output mustn't be the input."""
+    if path and path.exists() and file.exists() and path.samefile(file):
+        raise ValueError(f"{option} would overwrite the {content} in {str(file)!r}")
+
+
 def state_of(chain: "MarkovChain", text: str) -> Any:
     """The label that prints as `text`, or that a file would read it as. Never an index."""
     from jaxmc.formats.cells import labels

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import jaxmc
 from jaxmc.cli import figures
+from jaxmc.cli.files import check_apart
 from jaxmc.cli.options import Confidence, Json
 from jaxmc.host.text import counted, listing, printable
 
@@ -71,8 +72,7 @@ def fit(
     if unknown and not (out or plot):
         raise ValueError("--unknown changes only what --out and --plot save: give one of them")
     for option, path in (("--out", out), ("--plot", plot)):
-        if path and path.exists() and file.exists() and path.samefile(file):
-            raise ValueError(f"{option} would overwrite the data in {str(file)!r}")
+        check_apart(option, path, file, "data")
     sequences = jaxmc.formats.read_sequences(
         file, column=column, id=id, time=time, rows=rows, header=header, missing=missing or None
     )

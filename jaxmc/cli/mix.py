@@ -13,7 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 import jaxmc
 from jaxmc.cli import figures
 from jaxmc.cli.files import ChainFile, Kind, state_of
-from jaxmc.cli.options import Confidence, Eps, Json, Seed, count
+from jaxmc.cli.options import Confidence, Eps, Json, Seed, count, key_of
 from jaxmc.host.text import counted, printable
 
 if TYPE_CHECKING:
@@ -179,14 +179,6 @@ def show(
     if plot:
         with figures.saved_to(plot) as ax:
             jaxmc.plot.band(mix, ax, unit=unit).set_title(title, pad=12, **VERBATIM)
-
-
-def key_of(seed: int) -> Any:
-    import jax
-
-    from jaxmc.host.checks import whole
-
-    return jax.random.key(whole("--seed", seed, 0, 2**32 - 1))
 
 
 def _beta(beta: float | None, temperature: float | None) -> float:

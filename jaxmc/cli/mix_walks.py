@@ -8,8 +8,8 @@ from typer import Option
 import jaxmc
 from jaxmc.cli import figures
 from jaxmc.cli.lattices import Dim, Drift, Moves, Stay, dimension, drift_of, shape_of
-from jaxmc.cli.mix import Averaged, Chains, MaxSteps, Plot, key_of, refuse_period, show
-from jaxmc.cli.options import Confidence, Eps, Json, Seed
+from jaxmc.cli.mix import Averaged, Chains, MaxSteps, Plot, refuse_period, show
+from jaxmc.cli.options import Confidence, Eps, Json, Seed, key_of
 from jaxmc.host.text import counted
 
 _MAX_STEPS = 100_000

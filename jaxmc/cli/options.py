@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -12,6 +12,14 @@ def count(text: str) -> int:
     if not float(text).is_integer():
         raise typer.BadParameter(f"{text} is not a whole number")
     return int(Decimal(text))
+
+
+def key_of(seed: int) -> Any:
+    import jax
+
+    from jaxmc.host.checks import whole
+
+    return jax.random.key(whole("--seed", seed, 0, 2**32 - 1))
 
 
 Json = Annotated[bool, Option("--json", help="Print the whole result as JSON.")]

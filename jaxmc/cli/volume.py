@@ -10,8 +10,8 @@ from typer import Argument, Option
 
 import jaxmc
 from jaxmc.cli import figures
-from jaxmc.cli.mix import key_of
-from jaxmc.cli.options import Confidence, Json, Seed, count
+from jaxmc.cli.files import check_apart
+from jaxmc.cli.options import Confidence, Json, Seed, count, key_of
 from jaxmc.host.text import counted, printable
 
 if TYPE_CHECKING:
@@ -71,8 +71,7 @@ def volume(
         whole("--samples", samples, 1, 2**40)
         check_points_name(out)
         figures.check_writable(out, "--out")
-        if out.exists() and file.exists() and out.samefile(file):
-            raise ValueError(f"--out would overwrite the polytope in {str(file)!r}")
+        check_apart("--out", out, file, "polytope")
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
         body, names = read_named_polytope(file)
     for note in notes or ():

@@ -9,8 +9,7 @@ from typer import Option
 import jaxmc
 from jaxmc.cli import figures
 from jaxmc.cli.lattices import Dim, Drift, Moves, Stay, drift_of, walk_of
-from jaxmc.cli.mix import key_of
-from jaxmc.cli.options import Confidence, Json, Seed, count
+from jaxmc.cli.options import Confidence, Json, Seed, count, key_of
 from jaxmc.host.text import counted
 
 if TYPE_CHECKING:

@@ -57,6 +57,11 @@ def materialize_on_one_thread(compute: Callable[[], Array]) -> Array:
     return materialize(update)[:, :-1]
 
 
+def look_up(table: Array, *index: Any) -> Array:
+    """table[index], with no code for indices that are negative or out of range."""
+    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
 def transposed(array: Array) -> Array:
     """The last two axes swapped in memory. Left alone, XLA makes every reader stride instead."""
     flat = materialize(lambda: array.swapaxes(-1, -2).ravel())

@@ -17,7 +17,7 @@ from jaxmc.core.observers import Observable, as_observable
 from jaxmc.core.starts import Start, resolve_start
 from jaxmc.core.tuning import tune
 from jaxmc.diagnostics.clouds import Cloud, cloud_of, listed
-from jaxmc.host.checks import is_traced, whole
+from jaxmc.host.checks import check_untraced, whole
 from jaxmc.host.progress import Bar
 
 MAX_COUPLED_STEPS = 2**30
@@ -113,5 +113,4 @@ def _resolve_scouts(scouts: Any) -> Start | bool:
 
 def check_on_host(caller: str, kernel: Any, *others: Any) -> None:
     check_kernel(kernel)
-    if is_traced((kernel, others)):
-        raise TypeError(f"{caller} decides on the host when to stop: call it outside jit and vmap")
+    check_untraced(caller, (kernel, others))

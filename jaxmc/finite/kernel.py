@@ -13,6 +13,7 @@ from jaxmc.core.light import Light
 from jaxmc.core.noise import Noise
 from jaxmc.core.store import aligned
 from jaxmc.core.trees import pytree, static
+from jaxmc.core.xla import look_up
 from jaxmc.finite.alias import Tables, tables_of
 from jaxmc.finite.labels import Labels
 from jaxmc.finite.solution import Solved
@@ -54,12 +55,12 @@ class Finite(Light):
     def move(self, numbers: tuple[Array, Array], rows: Array) -> Array:
         (first, k), word = self._slots_of(rows), numbers[0].ravel()[: len(rows)]
         slot, level = (x.astype(np.int32) for x in (word >> 32 - k, word << k >> k))
-        entry = _take(self.tables.slots, first + slot << int(self._listed))
+        entry = look_up(self.tables.slots, first + slot << int(self._listed))
         threshold, alias = (x.astype(np.int32) for x in (entry >> k, entry - (entry >> k << k)))
         place = first + slot
         if len(self.tables.remainders) > _CACHED:  # the remainder counts only in a rare tie
             place = jnp.where(level == threshold, place, 0)
-        extra = (numbers[1] <= _take(self.tables.remainders, place)).astype(np.int32)
+        extra = (numbers[1] <= look_up(self.tables.remainders, place)).astype(np.int32)
         keep = level - threshold - extra >> 31  # all ones or all zeros: a branch would mispredict
         return self._target(first, alias ^ (alias ^ slot) & keep)
 
@@ -73,7 +74,7 @@ class Finite(Light):
         return order.at[jnp.searchsorted(labels[order], whole)].get(mode="clip")
 
     def positions(self, state: Array) -> Array:
-        return state if self.naming is None else _take(self.naming[0], state)
+        return state if self.naming is None else look_up(self.naming[0], state)
 
     def named_start(self, name: str | None, noise: Noise, chains: int) -> Array:
         if name is not None and not self.names:
@@ -124,13 +125,15 @@ class Finite(Light):
         """Where each row begins, and the logarithm of its length."""
         if self.tables.starts is None:
             return rows << self.bits, np.uint32(self.bits)
-        first = _take(self.tables.starts, rows)
-        return first, (31 - lax.clz(_take(self.tables.starts, rows + 1) - first)).astype(np.uint32)
+        first = look_up(self.tables.starts, rows)
+        return first, (31 - lax.clz(look_up(self.tables.starts, rows + 1) - first)).astype(
+            np.uint32
+        )
 
     def _target(self, first: Array, slot: Array) -> Array:
         if not self._listed:
             return slot
-        return _take(self.tables.slots, 2 * (first + slot) + 1).astype(np.int32)
+        return look_up(self.tables.slots, 2 * (first + slot) + 1).astype(np.int32)
 
     def _log_chance(self, rows: Array, columns: Array) -> Array:
         first, k = self._slots_of(rows)
@@ -142,12 +145,8 @@ class Finite(Light):
         slot = columns
         if self._listed:
             slot = lax.fori_loop(np.uint32(1), np.uint32(self.bits + 1), halve, 0 * columns)
-        chance = _take(self.tables.chances, first + slot)
+        chance = look_up(self.tables.chances, first + slot)
         return jnp.log(jnp.where(self._target(first, slot) == columns, chance, 0))
-
-
-def _take(table: Array, index: Array) -> Array:
-    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def _whole_numbers(states: Any) -> np.ndarray | None:

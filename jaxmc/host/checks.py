@@ -16,6 +16,11 @@ def is_traced(tree: Any) -> bool:
     return jax is not None and any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(tree))
 
 
+def check_untraced(caller: str, tree: Any) -> None:
+    if is_traced(tree):
+        raise TypeError(f"{caller} decides on the host when to stop: call it outside jit and vmap")
+
+
 def whole(name: str, value: Any, least: int, most: int) -> int:
     """A whole number in [least, most]. Floats such as 1e6 will do."""
     if is_traced(value):

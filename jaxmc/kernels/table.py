@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.noise import Noise
-from jaxmc.core.xla import materialize
+from jaxmc.core.xla import look_up, materialize
 
 Wide = tuple[Array, Array]
 
@@ -52,16 +52,12 @@ def invert(sums: Wide, u: Wide) -> Array:
     def bisect(state: tuple[Array, Array]) -> tuple[Array, Array]:
         index, stride = state
         probe = jnp.minimum(index + (stride - 1), size - 1)
-        high, low = _look_up(highs, probe), _look_up(lows, probe)
+        high, low = look_up(highs, probe), look_up(lows, probe)
         passed = (high < target[0]) | ((high == target[0]) & (low <= target[1]))
         return jnp.where(passed, index + stride, index), stride >> 1
 
     stride = jnp.int32(1) << (31 - lax.clz(crowds.max()))
-    return lax.while_loop(lambda s: s[1] > 0, bisect, (_look_up(guide, cell(target[0])), stride))[0]
-
-
-def _look_up(table: Array, index: Array) -> Array:
-    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return lax.while_loop(lambda s: s[1] > 0, bisect, (look_up(guide, cell(target[0])), stride))[0]
 
 
 def _fraction_of(u: Wide, total: Wide) -> Wide:

@@ -15,7 +15,7 @@ from jax import Array, lax
 from jaxmc.core.draws import normals
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree
-from jaxmc.core.xla import materialize
+from jaxmc.core.xla import look_up, materialize
 from jaxmc.volume.frame import Frame
 from jaxmc.volume.schedules import UNIFORM
 from jaxmc.volume.walk import TINY, Shape, Walk, product
@@ -59,7 +59,9 @@ class Billiard(Walk):
             index = lax.broadcasted_iota(found.dtype, found.shape, 1)
             face = materialize(lambda: jnp.where(found == soonest, index, 0)).max(axis=1)
             face = face.astype(np.int32)
-            height, speed = (_at(x, np.arange(chains), face)[:, None] for x in (heights, speeds))
+            height, speed = (
+                look_up(x, np.arange(chains), face)[:, None] for x in (heights, speeds)
+            )
             tau = jnp.minimum(1 / soonest, left)
             h = stiffness * tau**2 / 4
             cos, sin = (1 - h) / (1 + h), tau / (1 + h)
@@ -88,8 +90,4 @@ class Billiard(Walk):
     def _echo(self, face: Array) -> Array:
         if self.echoes is None:
             return product(self.mirrors[face], self.shape.faces.T)
-        return _at(self.echoes, face)
-
-
-def _at(array: Array, *index: Any) -> Array:
-    return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        return look_up(self.echoes, face)

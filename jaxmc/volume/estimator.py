@@ -7,7 +7,8 @@ import numpy as np
 from jax import Array
 from scipy import special
 
-from jaxmc.host.checks import MAX_CHAINS, fraction, whole
+from jaxmc.core.noise import Noise
+from jaxmc.host.checks import MAX_CHAINS, check_untraced, fraction, whole
 from jaxmc.host.progress import Bar
 from jaxmc.volume.bodies import Body
 from jaxmc.volume.choice import check_walk, walk_in
@@ -17,7 +18,7 @@ from jaxmc.volume.frame import Frame, frame_of
 from jaxmc.volume.result import Phase, Volume
 from jaxmc.volume.rounding import spread_out
 from jaxmc.volume.schedules import SCHEDULES, UNIFORM, Law, Schedule
-from jaxmc.volume.settings import MAX_STEPS, MIN_CHAINS, default_chains, host_noise
+from jaxmc.volume.settings import MAX_STEPS, MIN_CHAINS, default_chains
 
 MIN_ERROR = 1e-3
 _DRAW = 2  # steps of one chain that take as long as a draw from the first law
@@ -54,7 +55,8 @@ def estimate(
     >>> print(f"{estimate(jax.random.key(0), Ball([0, 0]), rel_error=0.003).volume:.1f}")
     3.1
     """
-    noise, confidence = host_noise("volume.estimate", key), fraction("confidence", confidence)
+    check_untraced("volume.estimate", noise := Noise.from_key(key))
+    confidence = fraction("confidence", confidence)
     if fraction("rel_error", rel_error) < MIN_ERROR:
         raise ValueError(f"rel_error must be at least {MIN_ERROR:g}; got {rel_error:g}")
     if schedule not in tuple(SCHEDULES):

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
+import jax
 import numpy as np
+from jax import Array
 
+from jaxmc.core.functions import function_of, refreshed
 from jaxmc.volume.constraints import Rows
 
 _BATCH = 1024  # one shape, so one compilation
@@ -19,10 +22,6 @@ class Oracle(NamedTuple):
 
     @classmethod
     def of(cls, function: Callable[[Any], Any], center: np.ndarray, *radii: float) -> Self:
-        import jax
-
-        from jaxmc.core.functions import function_of
-
         oracle = cls(function_of("contains", "a point", function), center, *radii)
         try:
             result = jax.eval_shape(oracle.function, jax.ShapeDtypeStruct(center.shape, _float()))
@@ -39,9 +38,6 @@ class Oracle(NamedTuple):
         return Rows.of(np.eye(len(self.center)) / radius, self.center / radius)
 
     def holds(self, points: np.ndarray) -> np.ndarray:
-        from jaxmc.core.functions import refreshed
-        from jaxmc.volume.walk import members
-
         flat, function = points.reshape(-1, len(self.center)), refreshed(self.function)
         batches = np.resize(flat, (len(flat) // _BATCH + 1, _BATCH, flat.shape[1])).astype(_float())
         flags = np.concatenate([members(function, batch.T) for batch in batches])
@@ -64,6 +60,11 @@ class Oracle(NamedTuple):
             )
 
 
+@jax.jit
+def members(function: Any, columns: Array) -> Array:
+    return jax.vmap(function, in_axes=1)(columns)
+
+
 def check_resolved(size: float) -> None:
     """For coordinates of this size, in units of the body's width."""
     if size * np.finfo(_float()).eps > _BLUR:
@@ -74,6 +75,4 @@ def check_resolved(size: float) -> None:
 
 
 def _float() -> np.dtype:
-    import jax
-
     return np.dtype(jax.dtypes.canonicalize_dtype(float))

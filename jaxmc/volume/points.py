@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmc.core.noise import Noise
 from jaxmc.host import memory
-from jaxmc.host.checks import whole
+from jaxmc.host.checks import check_untraced, whole
 from jaxmc.host.progress import Bar
 from jaxmc.volume.bodies import Body
 from jaxmc.volume.choice import check_walk, walk_in
@@ -16,7 +16,7 @@ from jaxmc.volume.crew import Crew
 from jaxmc.volume.frame import frame_of
 from jaxmc.volume.rounding import spread_out
 from jaxmc.volume.schedules import UNIFORM
-from jaxmc.volume.settings import MAX_STEPS, default_chains, host_noise
+from jaxmc.volume.settings import MAX_STEPS, default_chains
 from jaxmc.volume.walk import Walk
 
 
@@ -65,7 +65,8 @@ def sample(
     >>> print(np.allclose(x, y), f"{x.mean():.1f}")
     True 0.5
     """
-    noise, count = host_noise("volume.sample", key), whole("count", count, 1, 2**40)
+    check_untraced("volume.sample", noise := Noise.from_key(key))
+    count = whole("count", count, 1, 2**40)
     check_walk(walk)
     max_steps, frame = whole("max_steps", max_steps, 1, 2**48), frame_of(body)
     memory.require(8 * count * body.dim, "storing these points", "ask for fewer")

@@ -13,6 +13,7 @@ from jaxmc.core.kernel import Faults, Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree
 from jaxmc.volume.frame import Frame
+from jaxmc.volume.oracles import members
 from jaxmc.volume.schedules import Law
 
 TINY = 1e-12  # stands for a slack that rounding has used up
@@ -26,11 +27,6 @@ def product(a: Array, b: Array) -> Array:
 def fractions(noise: Noise, rows: int, chains: int, stream: int, dtype: Any) -> Array:
     """Uniform on (0, 1), and exactly symmetric about 1/2, shaped (row, chain)."""
     return ((words(noise, rows, chains, stream) >> 8 | 1).astype(np.int32)).astype(dtype) * 2.0**-24
-
-
-@jax.jit
-def members(function: Any, columns: Array) -> Array:
-    return jax.vmap(function, in_axes=1)(columns)
 
 
 @pytree
