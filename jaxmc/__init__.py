@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxmc import core, finite, formats, ising, plot, volume, walks
+    from jaxmc import core, finite, formats, ising, optimize, plot, volume, walks
     from jaxmc.core import Run, from_step, sample
     from jaxmc.diagnostics import (
         Distance,
@@ -63,6 +63,7 @@ __all__ = [
     "mixing",
     "mixture",
     "nested_rhat",
+    "optimize",
     "parallel_tempering",
     "plot",
     "random_walk",
@@ -74,7 +75,7 @@ __all__ = [
     "volume",
     "walks",
 ]
-_MODULES = ("core", "finite", "formats", "ising", "plot", "volume", "walks")
+_MODULES = ("core", "finite", "formats", "ising", "optimize", "plot", "volume", "walks")
 
 
 def __getattr__(name: str) -> Any:

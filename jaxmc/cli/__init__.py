@@ -7,10 +7,12 @@ from typing import Annotated, NoReturn
 import typer
 
 import jaxmc
-from jaxmc.cli import chain, fit, mix, mix_walks, volume, walk
+from jaxmc.cli import chain, fit, ising, mix, mix_walks, solve, volume, walk
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(mix.app, name="mix")
+app.command()(ising.ising)
+app.add_typer(solve.app, name="solve")
 app.command()(chain.chain)
 app.command()(fit.fit)
 app.command()(walk.walk)

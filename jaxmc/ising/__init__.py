@@ -5,6 +5,7 @@ from jaxmc.ising.exact import gibbs_chain
 from jaxmc.ising.kernels import HeatBath, heat_bath
 from jaxmc.ising.model import Model
 from jaxmc.ising.observables import energy, magnetization
+from jaxmc.ising.studies import *  # noqa: F403
 
 __all__ = [
     "HeatBath",

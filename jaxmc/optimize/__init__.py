@@ -1,0 +1,1 @@
+"""Simulated annealing, and the problems that are solved with it."""
