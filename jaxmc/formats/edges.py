@@ -1,6 +1,6 @@
 """A table as an edge list."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -38,15 +38,22 @@ def is_edge_list(table: Table) -> bool:
     return all(cell[:1].isalpha() for cell in table.column(1))
 
 
-def read_edges(table: Table, kind: str | None) -> MarkovChain:
-    """The walk on the graph in a table without blank rows."""
+class EdgeRows(NamedTuple):
+    pairs: np.ndarray  # (2, line): positions in `labels`
+    weights: np.ndarray | None
+    labels: list[Any]
+    header: list[str]
+    weight_name: str
+
+
+def edge_rows(table: Table, *, signed: bool = False, named: bool | None = None) -> EdgeRows:
+    """The lines of an edge list, as they stand. `named` says whether the first is a header."""
     if len(table) > 1 and _is_named(table[1:]) and _is_new_text(table):
         table = table[1:]  # a title, or names for groups of columns
-    _refuse_sizes(table)
     top = table.row(0)
     if _named_ends(top) and _SOURCES & set(map(keyword, top)):
         refuse_repeated(top, table[1:])
-    header = top if _has_header(table) else []
+    header = top if (_has_header(table) if named is None else named) else []
     body = table[int(bool(header)) :]
     if not len(body):
         raise ValueError("the file has a header and no edges")
@@ -56,13 +63,20 @@ def read_edges(table: Table, kind: str | None) -> MarkovChain:
     codes, states = coded(ends, sort=header != ARCS_HEADER)
     if header != ARCS_HEADER:
         _refuse_strays(body, (source, target), states)
-    pairs = codes.reshape(2, -1)
-    weights = np.ones(len(body))
-    if weight is not None:
-        body.names(weight, "a weight")
-        weights = body.numbers([weight])[:, 0]
+    if weight is None:
+        return EdgeRows(codes.reshape(2, -1), None, states, header, "")
+    body.names(weight, "a weight")
+    weights = body.numbers([weight], signed=signed)[:, 0]
+    return EdgeRows(codes.reshape(2, -1), weights, states, header, header[weight] if header else "")
+
+
+def read_edges(table: Table, kind: str | None) -> MarkovChain:
+    """The walk on the graph in a table without blank rows."""
+    _refuse_sizes(table)
+    pairs, given, states, header, weight = edge_rows(table)
+    weights = np.ones(pairs.shape[1]) if given is None else given
     arcs = sparse.csr_array((weights, tuple(pairs)), shape=(len(states),) * 2)
-    if kind is None and weight is not None and header and keyword(header[weight]) in _PROBABILITIES:
+    if kind is None and keyword(weight) in _PROBABILITIES:
         if is_stochastic(arcs):
             return MarkovChain(arcs, states)
         worst = abs(arcs.sum(1) - 1).argmax()

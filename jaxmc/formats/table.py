@@ -127,8 +127,12 @@ def read_table(path: Location, *, wide: bool = True, spaces: bool = True) -> Tab
 
     `wide` says that the file must have several columns, and `spaces` that spaces may part them.
     """
-    text = "\n" + read_text(path)
-    text = re.sub(r"\n +(?=\n)", "\n", text)
+    return table_of(read_text(path), wide=wide, spaces=spaces)
+
+
+def table_of(text: str, *, wide: bool = True, spaces: bool = True) -> Table:
+    """`read_table`, for text whose lines all end in a line feed."""
+    text = re.sub(r"\n +(?=\n)", "\n", "\n" + text)
     marked = not wide and ("\n#\n" in text or "\n%\n" in text)
     if marked and (lone := re.search(r"\n[^#%\n].*\n([#%])\n(?![#%])", text)):
         line = text.count("\n", 0, lone.start(1))
