@@ -168,7 +168,8 @@ def _columns(body: Table, header: list[str]) -> tuple[int, int, int | None]:
     width = len(header) or int(body.ends[0])
     body.refuse_beyond(width)
     named = [j for j in range(width) if j or not header or header[0]]  # a row index has no name
-    ends = _named_ends(header) or (*named, 0, 1)[:2]
+    early = _find(header, {"weight", "value", "coefficient", "bias"}) if len(named) > 2 else None
+    ends = _named_ends(header) or (*(j for j in named if j != early), 0, 1)[:2]
     others = [j for j in named if j not in ends and not (header and header[j] and is_id(header[j]))]
     weights = [j for j in others if header and keyword(header[j]) in _WEIGHTS] or others
     if len(named) < 2 or len(weights) > 1:
