@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from jaxmc.kernels import (
         Rejection,
         cycle,
+        every_beta,
         from_blackjax,
         gibbs,
         graph_metropolis,
@@ -47,6 +48,7 @@ __all__ = [
     "core",
     "cycle",
     "ess",
+    "every_beta",
     "exact_samples",
     "finite",
     "formats",

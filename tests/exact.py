@@ -29,31 +29,40 @@ class Enumerated:
     sites: int
     edges: np.ndarray
     weights: np.ndarray
-    field: float
+    field: float | np.ndarray
     beta: float
     colors: np.ndarray
+    clamped: int | np.ndarray = 0
 
     def __post_init__(self):
         self.spins = 2 * (np.arange(2**self.sites)[:, None] >> np.arange(self.sites) & 1) - 1
         u, v = np.asarray(self.edges).T
         bonds = (self.weights * self.spins[:, u] * self.spins[:, v]).sum(1)
-        self.energy = -bonds - self.field * self.spins.sum(1)
-        self.stationary = special.softmax(-self.beta * self.energy)
+        self.energy = -bonds - (self.field * self.spins).sum(1)
+        allowed = (self.spins * self.clamped >= 0).all(1)
+        self.stationary = special.softmax(np.where(allowed, -self.beta * self.energy, -np.inf))
+        self.free = np.broadcast_to(self.clamped, self.sites) == 0
+        self.order = [u for u in np.argsort(self.colors, kind="stable") if self.free[u]]
 
     @classmethod
     def of(cls, model, beta):
         """Takes the model's word for its edges and colours; test_builders checks those."""
-        weights = float(model.coupling) * np.asarray(model.signs)
-        colors = np.ravel(model.colors)
-        return cls(model.sites, np.asarray(model.edges), weights, float(model.field), beta, colors)
+        edges, weights = np.asarray(model.edges), np.asarray(model.weights, float)
+        if model.complete:
+            edges, weights = np.transpose(np.triu_indices(model.sites, 1)), float(model.coupling)
+        clamped = 0 if model.clamped is None else np.asarray(model.clamped)
+        fields = np.asarray(model.fields, float)
+        return cls(model.sites, edges, weights, fields, beta, np.ravel(model.colors), clamped)
+
+    def update(self, laws, site):
+        flipped = np.arange(2**self.sites) ^ (1 << site)
+        chosen = special.expit(self.beta * (self.energy[flipped] - self.energy))
+        return (laws + laws[..., flipped]) * chosen
 
     def sweep(self, laws):
         """laws @ P, for laws shaped (..., state)."""
-        states = np.arange(2**self.sites)
-        for site in np.argsort(self.colors, kind="stable"):
-            flipped = states ^ (1 << site)
-            chosen = special.expit(self.beta * (self.energy[flipped] - self.energy))
-            laws = (laws + laws[..., flipped]) * chosen
+        for site in self.order:
+            laws = self.update(laws, site)
         return laws
 
     def row(self, start, steps):

@@ -206,12 +206,13 @@ class Kernel(ABC):
 
 
 def where_chains(mask: Array, tree: Any, other: Any, axis: int = 0) -> Any:
-    """Choose chain by chain between two pytrees whose arrays have the chains on `axis`."""
+    """Choose between two pytrees whose arrays have the axes of `mask` from `axis` on."""
 
     def choose(x: Array, y: Array) -> Array:
         if x.size == mask.size:  # XLA's CPU code for a reshaped mask goes one flag at a time
             return lax.select(mask, x.reshape(mask.shape), y.reshape(mask.shape)).reshape(x.shape)
-        return lax.select(lax.broadcast_in_dim(mask, x.shape, [axis % x.ndim]), x, y)
+        axes = [axis % x.ndim + i for i in range(mask.ndim)]
+        return lax.select(lax.broadcast_in_dim(mask, x.shape, axes), x, y)
 
     return jax.tree.map(choose, tree, other)
 

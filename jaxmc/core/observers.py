@@ -10,7 +10,7 @@ from jax.tree_util import Partial
 
 from jaxmc.core.functions import function_of, user_function
 from jaxmc.core.kernel import Kernel, Position, State
-from jaxmc.core.trees import pytree
+from jaxmc.core.trees import pytree, static
 
 Reading: TypeAlias = Callable[[Any, State], Any]
 
@@ -25,6 +25,7 @@ class Observer:
     reads: tuple[Reading, ...]
     combine: Callable[..., Any]
     transforms: tuple[Callable[[Any], Any], ...] = ()
+    focused: bool = static(default=True)  # whether it reads the member that a combinator shows
 
     @classmethod
     def of(cls, *reads: Reading, combine: Callable[..., Any] | None = None) -> Self:
@@ -67,20 +68,21 @@ def as_observable(name: str, observable: Any) -> Observable:
 
 def measure(kernel: Kernel, state: State, observables: list[Observable]) -> list[Array]:
     """Each observable's value for every chain."""
+    whole = kernel, state
     kernel, state = kernel.focus(state)
     readings: dict[Any, Any] = {}
 
-    def take(read: Reading) -> Any:
+    def take(read: Reading, focused: bool) -> Any:
         data, function = jax.tree.flatten(read)
         source = (function, *map(id, data))
         if source not in readings:
-            readings[source] = read(kernel, state)
+            readings[source] = read(kernel, state) if focused else read(*whole)
         return readings[source]
 
     def value_of(observable: Observable) -> Any:
         if not isinstance(observable, Observer):
             return kernel.observe(observable, state)
-        value = observable.combine(kernel, *map(take, observable.reads))
+        value = observable.combine(kernel, *(take(x, observable.focused) for x in observable.reads))
         for transform in observable.transforms:
             value = jax.vmap(transform)(value)
         return value

@@ -1,19 +1,32 @@
-"""Ising models on lattices and graphs, and their bit-packed heat-bath kernel."""
+"""Ising models on lattices and graphs, their bit-packed kernels, and measurements of them."""
 
-from jaxmc.ising.builders import graph, lattice
+from jaxmc.ising.builders import curie_weiss, graph, lattice, spin_glass
+from jaxmc.ising.clusters import SwendsenWang, Wolff, swendsen_wang, wolff
 from jaxmc.ising.exact import gibbs_chain
-from jaxmc.ising.kernels import HeatBath, heat_bath
+from jaxmc.ising.kernels import HeatBath, Metropolis, heat_bath, metropolis
 from jaxmc.ising.model import Model
-from jaxmc.ising.observables import energy, magnetization
+from jaxmc.ising.observables import energy, magnetization, overlap
+from jaxmc.ising.single import Glauber, glauber
 from jaxmc.ising.studies import *  # noqa: F403
 
 __all__ = [
+    "Glauber",
     "HeatBath",
+    "Metropolis",
     "Model",
+    "SwendsenWang",
+    "Wolff",
+    "curie_weiss",
     "energy",
     "gibbs_chain",
+    "glauber",
     "graph",
     "heat_bath",
     "lattice",
     "magnetization",
+    "metropolis",
+    "overlap",
+    "spin_glass",
+    "swendsen_wang",
+    "wolff",
 ]

@@ -3,18 +3,20 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmc.core.xla import materialize, materialize_on_one_thread, transposed
+from jaxmc.core.xla import materialize, materialize_on_one_thread
 
 WORD = 32
 READS = 4
+RUN = 16  # terms that are added up in one piece of straight code
 
 
-def mask_of(flags: Array) -> Array:
+def mask_of(flags: Any) -> Array:
     """All 32 bits set where a flag is, and none elsewhere."""
     return -flags.astype(np.uint32)
 
@@ -23,10 +25,20 @@ def union(words: Sequence[Array]) -> Array:
     return functools.reduce(operator.or_, words)
 
 
+def total(terms: Sequence[Array]) -> Array:
+    return functools.reduce(operator.add, terms)
+
+
 def to_word(flags: Array, axis: int) -> Array:
     """Pack an axis of 32 flags, the first into the lowest bit."""
     places = lax.broadcasted_iota(np.uint32, flags.shape, axis)
     return (flags.astype(np.uint32) << places).sum(axis, dtype=np.uint32)
+
+
+def by_bit(words: Array, axis: int) -> Array:
+    """The inverse of `to_word`."""
+    shape = (*words.shape[:axis], WORD, *words.shape[axis:])
+    return jnp.expand_dims(words, axis) >> lax.broadcasted_iota(np.uint32, shape, axis) & 1 != 0
 
 
 def by_count(words: Sequence[Array]) -> list[Array]:
@@ -45,7 +57,7 @@ def by_count(words: Sequence[Array]) -> list[Array]:
 
 
 def count_bits(*sources: Callable[[], Array], one_thread: bool = False) -> Array:
-    """In how many rows each bit is set, over all sources. The result is shaped (batch, lane, 32).
+    """In how many rows each bit is set, over all sources. The result is shaped (batch, 32, lane).
 
     The counters stay inside the words for as long as they can. Eight 4-bit counters take up to 15
     rows, four 8-bit counters take 16 of those sums, and only then does each bit get a word.
@@ -62,7 +74,32 @@ def count_bits(*sources: Callable[[], Array], one_thread: bool = False) -> Array
     nibbles = jnp.concatenate([first_stage(source) for source in sources], axis=1)
     octets = stage(lambda: _add_rows(nibbles[:, :, None], 16, 2, 4, 0x0F0F0F0F))
     counts = stage(lambda: _add_rows(octets[:, :, None], 16, 4, 8, 0xFF))
-    return transposed(counts.sum(axis=1, dtype=np.uint32)).astype(np.int32)
+    return counts.sum(axis=1, dtype=np.uint32).astype(np.int32)
+
+
+def signed_sum(words: Array, weights: Array) -> Array:
+    """The sum over rows of each weight where its bit is set, and of its negative elsewhere.
+
+    From words shaped (..., row, lane), and weights that broadcast to (..., row, 32, lane), to
+    (..., 32, lane).
+    """
+    runs, terms = _in_runs(words, words.ndim - 2, RUN), _in_runs(weights, words.ndim - 2, RUN)
+
+    def partial_sums() -> Array:
+        pairs = [(runs[..., i, :], terms[..., i, :, :]) for i in range(runs.shape[-2])]
+        return total([jnp.where(by_bit(x, x.ndim - 1), w, -w) for x, w in pairs])
+
+    return materialize(partial_sums).sum(axis=-3)
+
+
+def _in_runs(array: Array, axis: int, most: int) -> Array:
+    """An axis split in two, the second of which is at most `most` long. Zeros fill it up."""
+    rows = array.shape[axis]
+    # A divisor saves padding; a multiple of 4 keeps the slots of a square lattice's site together.
+    divisors = [n for n in range(4, most + 1) if rows % n == 0]
+    run = rows if rows <= most else max(divisors, key=lambda n: (n % 4 == 0, n), default=most)
+    padded = jnp.pad(array, [(0, -rows % run * (i == axis)) for i in range(array.ndim)])
+    return padded.reshape(*array.shape[:axis], -1, run, *array.shape[axis + 1 :])
 
 
 def _add_rows(words: Array, most: int, copies: int, shift: int, mask: int) -> Array:
@@ -71,12 +108,8 @@ def _add_rows(words: Array, most: int, copies: int, shift: int, mask: int) -> Ar
     From (batch, row, copy, field, lane) to (batch, row, field, lane), with more fields. The lowest
     counter of field f always belongs to bit f.
     """
-    batch, rows, *rest = words.shape
-    # A divisor saves padding; a multiple of 4 keeps the slots of a square lattice's site together.
-    divisors = [n for n in range(4, most + 1) if rows % n == 0]
-    run = rows if rows <= most else max(divisors, key=lambda n: (n % 4 == 0, n), default=most)
-    runs = jnp.pad(words, [(0, 0), (0, -rows % run)] + 3 * [(0, 0)]).reshape(batch, -1, run, *rest)
-    shape = (batch, runs.shape[1], copies, *rest[1:])
+    runs = _in_runs(words, 1, most)
+    shape = (*runs.shape[:2], copies, *runs.shape[4:])
     shifts = shift * lax.broadcasted_iota(np.uint32, shape, 2)
-    terms = [(runs[:, :, i] >> shifts) & np.uint32(mask) for i in range(run)]
-    return functools.reduce(operator.add, terms).reshape(*shape[:2], -1, shape[-1])
+    terms = [(runs[:, :, i] >> shifts) & np.uint32(mask) for i in range(runs.shape[2])]
+    return total(terms).reshape(*shape[:2], -1, shape[-1])

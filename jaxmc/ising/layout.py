@@ -7,7 +7,6 @@ degree form a *group* with one rectangular table, so a few hubs don't widen ever
 """
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any, Self
 
 import jax
@@ -16,7 +15,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmc.core.trees import pytree, static
-from jaxmc.ising.bits import READS, mask_of
+from jaxmc.core.xla import look_up
+from jaxmc.host.checks import is_traced
+from jaxmc.ising.bits import READS, WORD, by_bit, mask_of
 from jaxmc.ising.graphs import adjacency
 
 _GROUP_DEGREES = np.array([8, *4 ** np.arange(2, 16)])  # the highest degree of each kind of group
@@ -24,15 +25,22 @@ _GROUP_DEGREES = np.array([8, *4 ** np.arange(2, 16)])  # the highest degree of 
 
 @pytree
 class Group:
-    """Consecutive rows of one part, and whom they are joined to."""
+    """Consecutive rows of one part, whom they are joined to, and how strongly.
+
+    An axis of bits or lanes has length 1 unless disorder samples differ along it.
+    """
 
     neighbours: Any  # (row, slot): rows of the other part, or of the only one
-    negative: Any  # (row, slot): whether the edge has sign -1; None if none has
+    edge: Any  # (row, slot): the edge that leads there, or for an unused slot the number of edges
     degree: Any  # (row,): how many slots are in use; None if all are
-    part: int = static()
-    first: int = static()  # the first row, counted within the part
-    color_sizes: tuple[int, ...] = static()
-    mixed_parity: bool = static()  # whether some rows have an odd number of unused slots
+    negative: Any = None  # (row, slot, lane): set bits where the edge has sign -1; None if none has
+    weight: Any = None  # (row, slot, bit, lane): J_uv; None if they have one magnitude
+    field: Any = None  # (row, bit, lane): h_u; None if it is uniform
+    clamp: Any = None  # (row,): +1 or -1 where the spin is held, and 0 elsewhere; None if none is
+    part: int = static(default=0)
+    first: int = static(default=0)  # the first row, counted within the part
+    color_sizes: tuple[int, ...] = static(default=())
+    mixed_parity: bool = static(default=False)  # whether a row has an odd number of unused slots
 
     @property
     def rows(self) -> int:
@@ -46,12 +54,32 @@ class Group:
         """The tables of `rows` rows from `start` on."""
         return jax.tree.map(lambda table: lax.dynamic_slice_in_dim(table, start, rows), self)
 
+    def own(self, part: Array) -> Array:
+        """The group's rows of its part."""
+        return part[:, self.first : self.first + self.rows]
+
+    def used(self) -> Array:
+        """Which slots hold a neighbour."""
+        if self.degree is None:
+            return jnp.ones(self.neighbours.shape, bool)
+        return np.arange(self.width, dtype=np.int32)[None] < self.degree[:, None]
+
+    def weights(self, coupling: Array) -> Array:
+        """`weight`, even if all have the magnitude of `coupling`. Unused slots have 0."""
+        if self.weight is not None:
+            return self.weight
+        weights = jnp.where(self.used(), coupling, 0)[:, :, None, None]
+        if self.negative is None:
+            return weights
+        return jnp.where(by_bit(self.negative, 2), -weights, weights)
+
     def read(self, source: Array, slot: int) -> Array:
         """Words of sign_uv s_v for one slot, set where it is +1, and arbitrary where it is unused.
 
         They are shaped (stack, row, lane), like the part `source`.
         """
-        return self._gather(source, lambda table: table[:, slot])
+        words = rows_of(source, self.neighbours[:, slot])
+        return words if self.negative is None else words ^ self.negative[None, :, slot]
 
     def read_all(self, source: Array, against: Array | None = None) -> Array:
         """The words of every slot, as `count_bits` wants them: (stack, row, slot, copy, lane).
@@ -59,20 +87,26 @@ class Group:
         Each is XORed with its own row's word in `against`, if given. Unused slots are clear.
         """
         shape = (self.rows, self.width, READS)
-        words = self._gather(source, lambda table: jnp.broadcast_to(table[..., None], shape))
+        words = rows_of(source, jnp.broadcast_to(self.neighbours[..., None], shape))
+        if self.negative is not None:
+            words ^= self.negative[None, :, :, None]
         if against is not None:
-            words ^= against[:, self.first : self.first + self.rows, None, None]
+            words ^= self.own(against)[:, :, None, None]
         if self.degree is not None:
-            used = np.arange(self.width, dtype=np.int32)[None] < self.degree[:, None]
-            words &= mask_of(used)[None, :, :, None, None]
+            words &= mask_of(self.used())[None, :, :, None, None]
         return words
 
-    def _gather(self, source: Array, pick: Callable[[Array], Array]) -> Array:
-        rows = source.at[:, pick(self.neighbours)]
-        words = rows.get(mode="promise_in_bounds", wrap_negative_indices=False)
-        if self.negative is None:
-            return words
-        return words ^ mask_of(pick(self.negative))[None, ..., None]
+    def held(self, words: Array) -> Array:
+        """The group's words, with the clamped spins put back."""
+        return words if self.clamp is None else held(words, self.clamp[None, :, None])
+
+
+def held(words: Array, clamp: Array) -> Array:
+    return words & mask_of(clamp == 0) | mask_of(clamp > 0)
+
+
+def rows_of(words: Array, rows: Array) -> Array:
+    return look_up(words, slice(None), rows)
 
 
 @pytree
@@ -89,10 +123,10 @@ class Layout:
         return sum(self.part_sizes[:part])
 
 
-def arrange(edges: np.ndarray, negative: np.ndarray, colors: np.ndarray) -> Layout:
-    """Lay out a properly coloured graph, in NumPy arrays."""
+def arrange(edges: np.ndarray, present: np.ndarray, colors: np.ndarray) -> Layout:
+    """Lay out a graph whose `present` edges are properly coloured, in NumPy arrays."""
     sites = len(colors)
-    degree, neighbours, edge_of = adjacency(sites, edges)
+    degree, neighbours, edge_of = adjacency(sites, edges if present.all() else edges[present])
     kind = np.searchsorted(_GROUP_DEGREES, degree)
     colors = _ranks(colors)
     if colors.max() == 1:
@@ -108,7 +142,7 @@ def arrange(edges: np.ndarray, negative: np.ndarray, colors: np.ndarray) -> Layo
     row_in_part = np.where(part, row_of_site - layout.part_sizes[0], row_of_site)
     # A last entry stands in for unused slots, even when there is no edge at all.
     targets = np.append(row_in_part[neighbours], np.int32(0))
-    flips = np.append(negative[edge_of], False)
+    ways = np.r_[np.flatnonzero(present)[edge_of], len(edges)].astype(np.int32)
     first_entry = np.cumsum(degree) - degree
 
     groups = []
@@ -120,7 +154,7 @@ def arrange(edges: np.ndarray, negative: np.ndarray, colors: np.ndarray) -> Layo
         sizes = np.bincount(colors[members])
         group = Group(
             neighbours=targets[entries],
-            negative=flips[entries] if negative.any() else None,
+            edge=ways[entries],
             degree=used if used.min() < len(slots) else None,
             part=int(part[members[0]]),
             first=int(row_in_part[members[0]]),
@@ -129,6 +163,56 @@ def arrange(edges: np.ndarray, negative: np.ndarray, colors: np.ndarray) -> Layo
         )
         groups.append(group)
     return dataclasses.replace(layout, groups=tuple(groups))
+
+
+def furnish(
+    layout: Layout, replicas: int, negative: Any, weights: Any, fields: Any, clamped: Any
+) -> Layout:
+    """The layout with its groups' numbers, from values per edge or site, each of which may be None.
+
+    All but `clamped` may have a first axis of disorder samples.
+    """
+
+    def table(values: Any, index: Any) -> Any:
+        if values is None:
+            return None
+        seated = by_seat(values, replicas)
+        return _arrays(seated).pad(seated, [(0, 1), (0, 0), (0, 0)])[index]
+
+    def filled(group: Group) -> Group:
+        sites = group.own(layout.site_of_row[None, layout.offset(group.part) :])[0]
+        flags = table(negative, group.edge)
+        return dataclasses.replace(
+            group,
+            negative=None if flags is None else _as_words(flags),
+            weight=table(weights, group.edge),
+            field=table(fields, sites),
+            clamp=None if clamped is None else clamped[sites],
+        )
+
+    return dataclasses.replace(layout, groups=tuple(map(filled, layout.groups)))
+
+
+def by_seat(values: Any, replicas: int) -> Any:
+    """From (item,) to (item, 1, 1), or from (sample, item) to (item, bit, lane): see `Seating`."""
+    if values.ndim == 1:
+        return values[:, None, None]
+    copies = values.T.repeat(replicas, axis=1)
+    lanes = -(-copies.shape[1] // WORD)
+    padded = _arrays(values).pad(copies, [(0, 0), (0, lanes * WORD - copies.shape[1])])
+    return padded.reshape(len(padded), lanes, WORD).swapaxes(1, 2)
+
+
+def _arrays(values: Any) -> Any:
+    """NumPy, which compiles nothing, unless the values are traced."""
+    return jnp if is_traced(values) else np
+
+
+def _as_words(flags: np.ndarray) -> np.ndarray:
+    if flags.shape[2] == 1:
+        return -flags[:, :, 0].astype(np.uint32)
+    octets = np.packbits(flags.swapaxes(2, 3), axis=3, bitorder="little")
+    return np.ascontiguousarray(octets).view("<u4")[..., 0]
 
 
 def _ranks(labels: np.ndarray) -> np.ndarray:

@@ -10,39 +10,89 @@ from jax.typing import ArrayLike
 
 from jaxmc.core.trees import pytree, static
 from jaxmc.host.checks import is_traced
+from jaxmc.host.text import counted
+from jaxmc.ising.geometry import Geometry
 from jaxmc.ising.layout import Layout
+from jaxmc.ising.packed import Seating
 
 
 @pytree
 class Model:
-    """H(s) = -sum over edges of J_uv s_u s_v - h sum over sites of s_u, with pi ~ exp(-beta H).
+    """H(s) = -sum over edges of J_uv s_u s_v - sum over sites of h_u s_u, with pi ~ exp(-beta H).
 
-    Build one with `lattice` or `graph`.
+    Build one with `lattice`, `graph` or `curie_weiss`. Sites are numbered in C order.
 
     Attributes:
-        coupling: J. The weight J_uv of an edge is J times its sign.
-        field: h.
-        edges: Pairs of sites, shaped (m, 2). A lattice's sites are numbered in C order.
-        signs: +1, -1 or 0 per edge.
-        shape: The shape of one position.
+        coupling: The magnitude J that all edges share, or else `weights`.
+        field: The field h that all sites share, or else `fields`.
+        edges: Pairs of sites, shaped (m, 2). A complete model lists none.
+        signs: With one magnitude, +1, -1 or 0 per edge. Otherwise None.
+        clamped: Per site, +1 or -1 if its spin is held and 0 if not. None if no spin is.
+        shape: The shape of one copy's spins.
+        geometry: A lattice's cell and boundaries. None for other graphs.
+        complete: Whether every pair of sites is joined with strength `coupling`.
+        samples: How many disorder samples each chain holds, or None.
+        replicas: How many independent copies of each sample it holds, 1 or 2.
     """
 
     coupling: Array
     field: Array
     edges: Array
-    signs: Array
+    signs: Array | None
+    clamped: Array | None
     layout: Layout
     shape: tuple[int, ...] = static()
     name: str = static()
+    geometry: Geometry | None = static()
+    complete: bool = static()
+    samples: int | None = static()
+    replicas: int = static()
 
     @property
     def sites(self) -> int:
         return math.prod(self.shape)
 
     @property
+    def batch(self) -> tuple[int, ...]:
+        """The axes of samples and replicas that come before `shape` in a position."""
+        return (self.samples,) * bool(self.samples) + (2,) * (self.replicas == 2)  # type: ignore[return-value]
+
+    @property
     def colors(self) -> Array:
-        """Each site's turn in a sweep, shaped like a position. Neighbours never share a turn."""
-        return self.layout.colors.reshape(self.shape)
+        """Each site's turn in a sweep, shaped like its spins. Neighbours never share a turn."""
+        return (jnp.arange(self.sites) if self.complete else self.layout.colors).reshape(self.shape)
+
+    @property
+    def weights(self) -> Array:
+        """J_uv per edge, with a first axis of samples if they differ in it."""
+        if self.signs is None:
+            return self.coupling
+        return self.coupling * self.signs.astype(self.coupling.dtype)
+
+    @property
+    def fields(self) -> Array:
+        """h_u per site, with a first axis of samples if they differ in it."""
+        return self.field if self.field.ndim else jnp.broadcast_to(self.field, self.sites)
+
+    def seating(self, chains: int) -> Seating:
+        return Seating((chains, *self.batch), bool(self.samples))
+
+    def replace(self, **changes: Any) -> "Model":
+        """The model on the same graph with another `coupling`, `field`, `clamped` or `replicas`.
+
+        >>> from jaxmc import ising
+        >>> ising.lattice((4, 4)).replace(field=0.5, replicas=2)
+        Ising model: 4x4 torus, J = 1, h = 0.5, 2 replicas
+        """
+        from jaxmc.ising.assembly import rebuild
+
+        return rebuild(self, **changes)
+
+    def sample(self, index: int) -> "Model":
+        """One of the disorder samples, as a model of its own with one replica."""
+        from jaxmc.ising.assembly import one_sample
+
+        return one_sample(self, index)
 
     def energy(self, spins: ArrayLike) -> Array:
         """The total energy H of +-1 spins. Leading axes are a batch.
@@ -52,27 +102,58 @@ class Model:
         -40.0
         """
         array: Any = spins if is_traced(spins) else np.asarray(spins)
-        batch = array.shape[: max(array.ndim - len(self.shape), 0)]
-        if array.shape != batch + self.shape:
-            raise ValueError(f"spins must end in shape {self.shape}; got {array.shape}")
+        ending = self.batch * bool(self.samples) + self.shape
+        if array.shape[-len(ending) :] != ending:
+            raise ValueError(f"spins must end in shape {ending}; got {array.shape}")
         if not is_traced(array) and np.any(not_spins(array)):
             raise ValueError(f"spins must be +1 or -1; got {array[not_spins(array)][0]}")
-        s = jnp.asarray(array).reshape(*batch, self.sites).astype(np.int8)
-        signs = jnp.expand_dims(self.signs, range(len(batch)))
-        bonds = signs * s[..., self.edges[:, 0]] * s[..., self.edges[:, 1]]
-        return self.energy_of_sums(bonds.sum(-1, dtype=np.int32), s.sum(-1, dtype=np.int32))
+        s = jnp.asarray(array).reshape(*array.shape[: -len(self.shape)], self.sites).astype(np.int8)
 
-    def energy_of_sums(self, bonds: Array, spins: Array) -> Array:
-        """H from the whole numbers sum(sign_uv s_u s_v) and sum(s_u)."""
+        def dot(values: Array, terms: Array, dtype: Any) -> Array:
+            if values.ndim == 2 and self.replicas == 2:
+                values = values[:, None]
+            values = jnp.expand_dims(values, range(terms.ndim - values.ndim))
+            return (values * terms.astype(values.dtype)).sum(-1, dtype=dtype)
+
+        pairs = s[..., self.edges[:, 0]] * s[..., self.edges[:, 1]]
+        real, total = self.coupling.dtype, s.sum(-1, dtype=np.int32)
+        bonds = (
+            dot(self.coupling, pairs, real)
+            if self.signs is None
+            else dot(self.signs, pairs, np.int32)
+        )
+        return self.energy_of_sums(
+            bonds, dot(self.field, s, real) if self.field.ndim else total, total
+        )
+
+    def energy_of_sums(self, bonds: Array, pulled: Array, spins: Array) -> Array:
+        """H from sum(J_uv s_u s_v), sum(h_u s_u) and sum(s_u).
+
+        A shared magnitude or field is left out of its sum, which is then a whole number.
+        """
         real = self.coupling.dtype
-        return -self.coupling * bonds.astype(real) - self.field * spins.astype(real)
+        if self.complete:
+            bonds = (spins.astype(real) ** 2 - self.sites) / 2
+        coupling, field = (1 if x.ndim else x for x in (self.coupling, self.field))
+        return -coupling * bonds.astype(real) - field * pulled.astype(real)
 
     def __repr__(self) -> str:
-        if is_traced(self) or np.ndim(self.coupling):
+        if is_traced(self) or self.edges.ndim != 2:
             return f"Ising model: {self.name}"
-        signs = np.asarray(self.signs)
+        signs = np.asarray(0 if self.signs is None else self.signs)
         prefix = "" if np.all(signs >= 0) else "-" if np.all(signs <= 0) else "+-"
-        return f"Ising model: {self.name}, J = {prefix}{self.coupling:g}, h = {self.field:g}"
+        facts = [f"J {_values(self.coupling, prefix)}", f"h {_values(self.field, '')}"]
+        if self.clamped is not None:
+            facts.append(f"{np.count_nonzero(self.clamped):,} clamped")
+        facts += [counted(self.samples, "sample")] if self.samples else []
+        facts += ["2 replicas"] * (self.replicas == 2)
+        return ", ".join([f"Ising model: {self.name}", *facts])
+
+
+def _values(values: Array, prefix: str) -> str:
+    if not values.ndim:
+        return f"= {prefix}{values:g}"
+    return f"from {np.min(np.asarray(values)):.3g} to {np.max(np.asarray(values)):.3g}"
 
 
 def check_model(model: Any) -> None:
@@ -80,6 +161,12 @@ def check_model(model: Any) -> None:
         raise TypeError(
             f"model must come from ising.lattice or ising.graph; got {type(model).__name__}"
         )
+
+
+def check_single(what: str, model: Model) -> None:
+    if model.batch:
+        remedy = "model.sample(i)" if model.samples else "model.replace(replicas=1)"
+        raise ValueError(f"{what} take one replica of one disorder sample: use {remedy}")
 
 
 def not_spins(values: Any) -> Any:

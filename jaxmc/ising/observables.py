@@ -1,6 +1,5 @@
-"""Energy and magnetisation, counted on the packed state."""
+"""Energy, magnetisation and overlap, counted on the packed state."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,44 +8,71 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.observers import Observer
-from jaxmc.ising.layout import Group
+from jaxmc.core.xla import materialize
+from jaxmc.ising.bits import signed_sum, total
+from jaxmc.ising.layout import Group, rows_of
 from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
 
 
-def distance(state: Packed, others: Sequence[Array]) -> Array:
-    """Per chain, at how many sites the state differs from other parts, which may broadcast."""
-
-    def unequal(words: Array, other: Array) -> Array:
-        return (words ^ other)[:, :, None]
-
-    return state.count(*(partial(unequal, *pair) for pair in zip(state.parts, others, strict=True)))
-
-
 def height(bottom: Array, kernel: Any, state: Packed) -> Array:
     """Per chain, at how many sites the spins differ from the position `bottom`."""
-    return distance(state, kernel.repeat(bottom, 1).parts)
+    return _ups(state.map(jnp.bitwise_xor, kernel.repeat(bottom, 1)))
 
 
-def _sum_of_spins(kernel: Any, state: Packed) -> Array:
+def _ups(state: Packed) -> Array:
+    return state.count(*(partial(jnp.expand_dims, part, 2) for part in state.parts))
+
+
+def sum_of_spins(kernel: Any, state: Packed) -> Array:
     sites = _model_of(kernel, state).sites
-    return 2 * state.count(*(partial(jnp.expand_dims, part, 2) for part in state.parts)) - sites
+    return 2 * _ups(state) - sites
 
 
 def _sum_of_bonds(kernel: Any, state: Packed) -> Array:
-    """Per chain, the sum over edges of sign_uv s_u s_v."""
+    """Per copy, the sum over edges of J_uv s_u s_v, or with one magnitude of sign_uv s_u s_v."""
+    model = _model_of(kernel, state)
+    groups = [group for group in model.layout.groups if group.part == 0]
+    if model.complete:
+        return jnp.zeros(state.seating.copies, np.int32)
+    # With two parts, every edge has one end in the first. With one, both its ends are counted.
+    ends = 3 - len(state.parts)
+    if model.signs is None:
+        return -state.per_copy(total([_unequal_weight(state, group) for group in groups])) / ends
 
     def broken(group: Group) -> Array:
         words = group.read_all(state.facing(0), against=state.parts[0])
         return words.reshape(len(words), -1, *words.shape[3:])
 
-    groups = [group for group in _model_of(kernel, state).layout.groups if group.part == 0]
-    ends = sum(
+    slots = sum(
         g.neighbours.size if g.degree is None else g.degree.sum(dtype=np.int32) for g in groups
     )
-    total = ends - 2 * state.count(*(partial(broken, group) for group in groups))
-    # With two parts, every edge has one end in the first. With one, both its ends were counted.
-    return total if len(state.parts) == 2 else total // 2
+    return (slots - 2 * state.count(*(partial(broken, group) for group in groups))) // ends
+
+
+def _unequal_weight(state: Packed, group: Group) -> Array:
+    own = group.own(state.parts[0])[:, :, None]
+    words = materialize(lambda: rows_of(state.facing(0), group.neighbours) ^ own)
+    weights = group.weight.reshape(1, -1, *group.weight.shape[2:])
+    return signed_sum(words.reshape(len(words), -1, words.shape[-1]), weights)
+
+
+def _sum_of_fields(kernel: Any, state: Packed) -> Array | None:
+    """Per copy, the sum of h_u s_u, unless the field is uniform."""
+    groups = _model_of(kernel, state).layout.groups
+    if groups[0].field is None:
+        return None
+    return state.per_copy(
+        total([signed_sum(g.own(state.parts[g.part]), g.field[None]) for g in groups])
+    )
+
+
+def _sum_of_products(kernel: Any, state: Packed) -> Array:
+    """Per pair of replicas, which are neighbouring bits, the sum of s_u s'_u."""
+    model = _model_of(kernel, state)
+    if model.replicas != 2:
+        raise ValueError("the overlap is between two replicas: use model.replace(replicas=2)")
+    return model.sites - 2 * _ups(state.map(lambda words: words ^ words >> 1))[..., 0]
 
 
 def _model_of(kernel: Any, state: Any) -> Model:
@@ -58,16 +84,25 @@ def _model_of(kernel: Any, state: Any) -> Model:
     return kernel.model
 
 
-def _mean_spin(kernel: Any, spins: Array) -> Array:
-    return spins.astype(kernel.model.field.dtype) / kernel.model.sites
+def _per_spin(kernel: Any, sums: Array) -> Array:
+    return sums.astype(kernel.model.field.dtype) / kernel.model.sites
 
 
-def _energy_per_spin(kernel: Any, bonds: Array, spins: Array) -> Array:
-    return kernel.model.energy_of_sums(bonds, spins) / kernel.model.sites
+def _energy(kernel: Any, bonds: Array, pulled: Array | None, spins: Array) -> Array:
+    return kernel.model.energy_of_sums(bonds, spins if pulled is None else pulled, spins)
 
 
-magnetization = Observer.of(_sum_of_spins, combine=_mean_spin)
+def _energy_per_spin(kernel: Any, *sums: Array) -> Array:
+    return _per_spin(kernel, _energy(kernel, *sums))
+
+
+magnetization = Observer.of(sum_of_spins, combine=_per_spin)
 """The mean spin."""
 
-energy = Observer.of(_sum_of_bonds, _sum_of_spins, combine=_energy_per_spin)
+energy = Observer.of(_sum_of_bonds, _sum_of_fields, sum_of_spins, combine=_energy_per_spin)
 """The energy per spin."""
+
+total_energy = Observer.of(_sum_of_bonds, _sum_of_fields, sum_of_spins, combine=_energy)
+
+overlap = Observer.of(_sum_of_products, combine=_per_spin)
+"""The mean of s_u s'_u over the sites, for a model with two replicas."""

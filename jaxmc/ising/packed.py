@@ -1,8 +1,9 @@
-"""The packed state: one bit per spin, 32 chains to a word."""
+"""The packed state: one bit per spin, 32 copies of the model to a word."""
 
 import dataclasses
+import math
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,79 +11,134 @@ from jax import Array, lax
 
 from jaxmc.core.trees import pytree, static
 from jaxmc.core.xla import materialize, transposed
-from jaxmc.ising.bits import WORD, count_bits, mask_of, to_word
+from jaxmc.ising.bits import WORD, by_bit, count_bits, mask_of, signed_sum, to_word
 from jaxmc.ising.layout import Layout
 
 _FEWEST_LANES = 8
 _TOO_FEW_TO_SHARE = range(2048, 12_000)  # words; below this, XLA keeps to one thread by itself
 
 
-@pytree
-class Packed:
-    """Spins, a set bit for +1. Chain c is bit c % 32 of word c // 32; spare bits run unobserved.
+@dataclasses.dataclass(frozen=True)
+class Seating:
+    """Which bit of which word belongs to each copy of the model. Spare bits run unobserved.
 
-    Each part of the layout is shaped (stack, row, lane), with the words on one of the outer axes.
-    They are the lanes, so that a neighbour is one contiguous read, unless they are too few to fill
-    a vector. Then they are stacked, and the loop over rows is the one that is vectorised.
+    Copies fill the bits in C order, and words are indexed by (stack, lane). They are lanes, so that
+    a neighbour is one contiguous read, unless they are too few to fill a vector. Then they are
+    stacked, and the loop over rows is the one that is vectorised.
+
+    With disorder samples, each chain has an entry of the stack to itself. A bit then belongs to
+    the same sample in every chain, and one table of couplings serves them all.
     """
 
+    copies: tuple[int, ...]  # (chain, *the model's batch)
+    samples: bool
+
+    @property
+    def blocks(self) -> tuple[int, int]:
+        """How many runs of copies start on a new word, and the length of each."""
+        count = self.copies[0] if self.samples else 1
+        return count, math.prod(self.copies) // count
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        count, length = self.blocks
+        words = -(-length // WORD)
+        return (count, words) if self.samples or words >= _FEWEST_LANES else (words, 1)
+
+    def spread(self, values: Array) -> Array:
+        """From (*copies, ...) to (stack, lane, 32, ...)."""
+        rest = values.shape[len(self.copies) :]
+        spare = [(0, 0), (0, -self.blocks[1] % WORD)] + [(0, 0)] * len(rest)
+        return jnp.pad(values.reshape(*self.blocks, *rest), spare).reshape(*self.shape, WORD, *rest)
+
+    def collect(self, values: Array) -> Array:
+        """The inverse of `spread`."""
+        (count, length), rest = self.blocks, values.shape[3:]
+        return values.reshape(count, -1, *rest)[:, :length].reshape(*self.copies, *rest)
+
+
+@pytree
+class Packed:
+    """Spins, a set bit for +1. Each part of the layout is shaped (stack, row, lane)."""
+
     parts: tuple[Array, ...]
-    chains: int = static()
+    seating: Seating = static()
 
     @classmethod
-    def of(cls, layout: Layout, chains: int, words: Callable[[Array, Array], Array]) -> Self:
+    def of(cls, layout: Layout, seating: Seating, words: Callable[[Array, Array], Array]) -> Self:
         """The state whose words are `words(word, row)`, given two uint32 arrays of indices."""
-        count = -(-chains // WORD)
-        stack, lanes = (count, 1) if count < _FEWEST_LANES else (1, count)
+        stack, lanes = seating.shape
         parts = [
             words(*indices((stack, rows, lanes), layout.offset(part)))
             for part, rows in enumerate(layout.part_sizes)
         ]
-        return cls(tuple(parts), chains)
+        return cls(tuple(parts), seating)
 
     @classmethod
-    def repeat(cls, layout: Layout, spins: Array, chains: int) -> Self:
-        """Every chain at the same spins, shaped (site,)."""
+    def repeat(cls, layout: Layout, seating: Seating, spins: Array) -> Self:
+        """Every copy at the same spins, shaped (site,)."""
         words = mask_of(spins > 0)[layout.site_of_row]
-        return cls.of(layout, chains, lambda _, row: words[row])
+        return cls.of(layout, seating, lambda _, row: words[row])
 
     @classmethod
-    def pack(cls, layout: Layout, spins: Array) -> Self:
-        """From spins shaped (chain, site)."""
-        chains, sites = spins.shape
-
-        def by_word() -> Array:
-            up = jnp.pad(spins > 0, ((0, -chains % WORD), (0, 0)))
-            return to_word(up.reshape(-1, WORD, sites), 1)
-
-        words = materialize(by_word)
-        by_site = words[:, :, None] if len(words) < _FEWEST_LANES else transposed(words[None])
+    def pack(cls, layout: Layout, seating: Seating, spins: Array) -> Self:
+        """From spins shaped (*copies, site)."""
+        words = materialize(lambda: to_word(seating.spread(spins > 0), 2))
+        by_site = words.swapaxes(1, 2) if words.shape[1] == 1 else transposed(words)
         rows = jnp.split(layout.site_of_row, layout.part_sizes[:-1])
-        return cls(tuple(by_site[:, members] for members in rows), chains)
+        return cls(tuple(by_site[:, members] for members in rows), seating)
 
     def unpack(self, layout: Layout) -> Array:
-        """To int8 spins shaped (chain, site)."""
-        by_site = materialize(lambda: jnp.concatenate(self.parts, axis=1)[:, layout.row_of_site])
-        words = transposed(by_site).reshape(-1, 1, by_site.shape[1])
-        places = np.arange(min(self.chains, WORD), dtype=np.uint32)[None, :, None]
-        spins = 2 * ((words >> places) & 1).astype(np.int8) - 1
-        return spins.reshape(-1, words.shape[2])[: self.chains]
+        """To int8 spins shaped (*copies, site)."""
+        words = transposed(self.by_site(layout))[:, :, None]
+        places = np.arange(min(self.seating.blocks[1], WORD), dtype=np.uint32)[None, None, :, None]
+        return self.seating.collect(2 * ((words >> places) & 1).astype(np.int8) - 1)
+
+    def joined(self) -> Array:
+        """The parts as one array."""
+        return jnp.concatenate(self.parts, axis=1)
+
+    def by_site(self, layout: Layout) -> Array:
+        """The words, shaped (stack, site, lane)."""
+        return materialize(lambda: self.joined()[:, layout.row_of_site])
 
     def count(self, *sources: Callable[[], Array]) -> Array:
-        """Per chain, the set bits in the sources that `count_bits` takes."""
+        """Per copy, the set bits in the sources that `count_bits` takes."""
         words = sum(part.size for part in self.parts)
         quick = words in _TOO_FEW_TO_SHARE and self.parts[0].shape[2] >= _FEWEST_LANES
-        return count_bits(*sources, one_thread=quick).ravel()[: self.chains]
+        return self.per_copy(count_bits(*sources, one_thread=quick))
+
+    def weigh(self, words: Array, weights: Array) -> Array:
+        """Per copy, the sum of one weight for each row of `words` in which its bit is set."""
+        return (self.per_copy(signed_sum(words, weights[None, :, None, None])) + weights.sum()) / 2
+
+    def per_copy(self, values: Array) -> Array:
+        """From (stack, 32, lane) to the shape of the copies."""
+        return self.seating.collect(transposed(values))
 
     def where(self, mask: Array, other: Self) -> Self:
-        """The chains that `mask` marks from this state, and the rest from the other."""
-        words = to_word(jnp.pad(mask, (0, -self.chains % WORD)).reshape(-1, WORD), 1)
-        words = words.reshape(len(self.parts[0]), 1, -1)
-        pairs = zip(self.parts, other.parts, strict=True)
-        return dataclasses.replace(self, parts=tuple(a & words | b & ~words for a, b in pairs))
+        """The chains or copies that `mask` marks from this state, and the rest from the other."""
+        flags = lax.broadcast_in_dim(mask, self.seating.copies, range(mask.ndim))
+        words = materialize(lambda: to_word(self.seating.spread(flags), 2))[:, None]
+        return self.map(lambda a, b: a & words | b & ~words, other)
+
+    def any(self) -> Array:
+        """Per copy, whether a bit is set in any row."""
+        found = [lax.reduce(part, np.uint32(0), lax.bitwise_or, [1]) for part in self.parts]
+        return self.seating.collect(by_bit(found[0] | found[-1], 2))
+
+    def map(self, function: Callable[..., Any], *others: Self) -> Self:
+        """`function` of each part, and of the same part of the others."""
+        parts = map(function, self.parts, *(other.parts for other in others))
+        return dataclasses.replace(self, parts=tuple(parts))
 
     def with_part(self, part: int, words: Array) -> Self:
         return dataclasses.replace(self, parts=(*self.parts[:part], words, *self.parts[part + 1 :]))
+
+    def with_rows(self, words: Array) -> Self:
+        """The inverse of `joined`."""
+        first = [part.shape[1] for part in self.parts[:-1]]
+        return dataclasses.replace(self, parts=tuple(jnp.split(words, first, axis=1)))
 
     def facing(self, part: int) -> Array:
         """The part that holds the neighbours of a part's sites."""
@@ -90,6 +146,8 @@ class Packed:
 
 
 def indices(shape: tuple[int, ...], first_row: Array | int) -> tuple[Array, Array]:
-    """The word and the row of each element of an array shaped (stack, row, lane, ...)."""
-    stack, row, lane = (lax.broadcasted_iota(np.uint32, shape, axis) for axis in range(3))
-    return lane if shape[0] == 1 else stack, row + jnp.asarray(first_row).astype(np.uint32)
+    """The word and the row of each element of an array shaped (stack, ..., row, lane)."""
+    axes = 0, len(shape) - 2, len(shape) - 1
+    stack, row, lane = (lax.broadcasted_iota(np.uint32, shape, axis) for axis in axes)
+    word = lane if shape[0] == 1 else stack if shape[-1] == 1 else stack * shape[-1] + lane
+    return word, row + jnp.asarray(first_row).astype(np.uint32)

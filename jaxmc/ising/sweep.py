@@ -9,25 +9,31 @@ from jax import Array, lax
 
 from jaxmc.core.noise import Noise
 from jaxmc.core.xla import materialize
+from jaxmc.ising.bits import by_bit, count_bits
+from jaxmc.ising.chances import flags_at, values_at
 from jaxmc.ising.layout import Group, Layout
+from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
-from jaxmc.ising.thresholds import Thresholds
-from jaxmc.ising.update import redraw
+from jaxmc.ising.rules import Rule
+from jaxmc.ising.update import redraw, redraw_under
 
 _VECTOR = 16  # words in the widest CPU vector
 _TILE_OVERHEAD = 1024  # starting a tile costs about as much as redrawing this many words
 
 
-def sweep(noise: Noise, table: Thresholds, layout: Layout, state: Packed) -> Packed:
+def sweep(noise: Noise, rule: Rule, model: Model, state: Packed) -> Packed:
+    layout = model.layout
+    if model.complete:
+        return _sweep_complete(noise, rule, layout, state)
     for group in layout.groups:
         stack, rows, lanes = state.parts[group.part].shape
         # With one lane the loop over rows is the vectorised one, so tiles hold whole vectors.
         grain = _VECTOR if lanes == 1 and group.rows >= _VECTOR else 1
         size, tiles = _tiles(group.color_sizes, stack * lanes, grain)
         row = layout.offset(group.part) + group.first
-        update = partial(redraw, noise, table)
+        update = partial(redraw, noise, rule)
         if size == rows and len(tiles) == 1:
-            whole = partial(update, state.facing(group.part), group, row)
+            whole = partial(update, state.facing(group.part), state.parts[group.part], group, row)
             words = whole() if grain == 1 else _evaluate(whole, grain)
         else:
             words = _in_tiles(update, state, group, row, size, tiles, grain)
@@ -35,8 +41,30 @@ def sweep(noise: Noise, table: Thresholds, layout: Layout, state: Packed) -> Pac
     return state
 
 
+def _sweep_complete(noise: Noise, rule: Rule, layout: Layout, state: Packed) -> Packed:
+    """On the complete graph, site by site. Each pull follows from a running count of up spins."""
+    (group,), (words,) = layout.groups, state.parts
+
+    def body(row: Array, loop: tuple[Array, Array]) -> tuple[Array, Array]:
+        words, ups = loop
+        old = materialize(lambda: lax.dynamic_slice_in_dim(words, row, 1, axis=1))
+
+        def pull(i: int) -> Array:
+            others = values_at(ups, i) - flags_at(old[:, None], i).astype(np.int32)
+            return rule.coupling * (2 * others - (group.rows - 1)).astype(rule.coupling.dtype)
+
+        new = redraw_under(noise, rule, pull, old, group.tile(row, 1), row)
+        ups += by_bit(new, 2).astype(np.int32) - by_bit(old, 2).astype(np.int32)
+        return lax.dynamic_update_slice_in_dim(words, new, row, axis=1), ups
+
+    ups = count_bits(lambda: words[:, :, None])[:, None]
+    return state.with_part(
+        0, lax.fori_loop(np.int32(0), np.int32(group.rows), body, (words, ups))[0]
+    )
+
+
 def _in_tiles(
-    update: Callable[[Array, Group, Array], Array],
+    update: Callable[[Array, Array, Group, Array], Array],
     state: Packed,
     group: Group,
     row: int,
@@ -53,8 +81,8 @@ def _in_tiles(
     def body(part: Array, tile: Array) -> tuple[Array, None]:
         start, low, high = tile
         source = state.with_part(group.part, part).facing(group.part)
-        new = _evaluate(partial(update, source, group.tile(start, size), row + start), grain)
         old = lax.dynamic_slice_in_dim(part, group.first + start, size, axis=1)
+        new = _evaluate(partial(update, source, old, group.tile(start, size), row + start), grain)
         rows = start + lax.broadcasted_iota(np.int32, new.shape, 1)
         words = jnp.where((low <= rows) & (rows < high), new, old)
         return lax.dynamic_update_slice_in_dim(part, words, group.first + start, axis=1), None

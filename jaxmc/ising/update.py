@@ -1,50 +1,99 @@
 """Redrawing sites that aren't neighbours of one another.
 
-A site turns up when a uniform number is below its threshold. Thresholds grow with the pull of the
-neighbours while the uniform doesn't depend on them, which is what makes the kernel monotone.
+A site turns up when a uniform number is below its chance. Heat-bath chances grow with the pull of
+the neighbours while the uniform doesn't depend on them, which is what makes that kernel monotone.
 """
 
+from collections.abc import Callable
+
+import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxmc.core.noise import Noise
 from jaxmc.core.xla import materialize
-from jaxmc.ising.bits import READS, WORD, by_count, count_bits, mask_of, to_word, union
-from jaxmc.ising.layout import Group
-from jaxmc.ising.packed import indices
-from jaxmc.ising.thresholds import HEAD_BITS, TAIL_BITS, Thresholds
+from jaxmc.ising.bits import READS, RUN, by_count, count_bits, mask_of, signed_sum, total, union
+from jaxmc.ising.chances import OCTETS, Chance, Uniforms, bit_by_bit, flags_at, values_at
+from jaxmc.ising.layout import Group, rows_of
+from jaxmc.ising.rules import Rule
 
-WIDEST_BITWISE = 16  # bitwise code grows with the degree, and so does the time to compile it
+Pull = Callable[[int], Array]
+"""sum(J_uv s_v) for one bit of each octet, as `bit_by_bit` takes them."""
 
 
-def redraw(noise: Noise, table: Thresholds, source: Array, group: Group, row: Array | int) -> Array:
+def redraw(
+    noise: Noise, rule: Rule, source: Array, own: Array, group: Group, row: Array | int
+) -> Array:
     """New words for a group's rows, the first of which is `row`, from their neighbours' part."""
-    method = _bitwise if group.width <= WIDEST_BITWISE else _chainwise
-    return method(noise, table, source, group, row)
+    narrow = group.width <= RUN  # straight code grows with the degree, and so does its compilation
+    if narrow and group.weight is None and rule.field.ndim < 2:
+        return group.held(_bitwise(noise, rule, source, own, group, row))
+    pull = (_narrow_pull if narrow else _wide_pull)(rule, source, group)
+    return redraw_under(noise, rule, pull, own, group, row)
+
+
+def redraw_under(
+    noise: Noise, rule: Rule, pull: Pull, own: Array, group: Group, row: Array | int
+) -> Array:
+    """With a chance for each bit, which takes an exponential."""
+
+    def chance(i: int) -> Chance:
+        field = rule.field if group.field is None else values_at(group.field[None], i)
+        return rule.chance(pull(i) + field, flags_at(own[:, None], i))
+
+    return group.held(bit_by_bit(noise, own.shape, row, chance))
+
+
+def _narrow_pull(rule: Rule, source: Array, group: Group) -> Pull:
+    weights = group.weights(rule.coupling)[None]
+    # Each octet gathers for itself: XLA won't fuse a gather that is read more than once.
+    rows = jnp.broadcast_to(group.neighbours.T[:, None], (group.width, OCTETS, group.rows))
+    words = [rows_of(source, each) for each in rows]
+
+    def term(i: int, slot: int) -> Array:
+        weight = values_at(weights[:, :, slot], i)
+        return jnp.where(flags_at(words[slot], i), weight, -weight)
+
+    return lambda i: total([term(i, slot) for slot in range(group.width)])
+
+
+def _wide_pull(rule: Rule, source: Array, group: Group) -> Pull:
+    stack, _, lanes = source.shape
+    if group.weight is None:
+        ups = count_bits(lambda: group.read_all(source).reshape(-1, group.width, READS, lanes))
+        degree = group.width if group.degree is None else group.degree[None, :, None, None]
+        levels = 2 * ups.reshape(stack, group.rows, -1, lanes) - degree
+        pulls = rule.coupling * levels.astype(rule.coupling.dtype)
+    else:
+        words = materialize(lambda: rows_of(source, group.neighbours))
+        pulls = signed_sum(words, group.weight[None])
+    return lambda i: values_at(pulls, i)
 
 
 def _bitwise(
-    noise: Noise, table: Thresholds, source: Array, group: Group, first_row: Array | int
+    noise: Noise, rule: Rule, source: Array, own: Array, group: Group, row: Array | int
 ) -> Array:
-    """All 32 chains of a word at once.
-
-    Random word i holds bit i of the head of each chain's uniform. Only a chain whose head ties
-    with its threshold's, one in 2**11, looks at the tail, and that one word is common to all 32.
-    """
-    word, row = indices((len(source), group.rows, source.shape[2]), first_row)
-    *planes, tail = (bits for stream in range(3) for bits in noise.bits(word, row, stream))
-    tail >>= WORD - TAIL_BITS
-    cases = [(level + table.reach, chains) for level, chains in _by_level(source, group).items()]
-
-    below = union([chains & mask_of(tail < table.tail[entry]) for entry, chains in cases])
-    for i, random in enumerate(planes):  # from the lowest bit up, a differing bit overrules
-        threshold = union([chains & table.planes[i, entry] for entry, chains in cases])
-        below = (threshold & random) | (below & (threshold | random))  # the uniform's bit: ~random
-    return below
+    """All 32 bits of a word at once, from a table of the few chances that there can be."""
+    by_level = _by_level(source, group)
+    field = rule.field if group.field is None else group.field[None, None, :, 0]
+    levels = np.array(list(by_level), rule.beta.dtype)[:, None, None, None]
+    chance = rule.chance(rule.coupling * levels + field)
+    heads, tails = chance.fixed_point() if group.field is None else materialize(chance.fixed_point)
+    uniforms = Uniforms.draw(noise, own.shape, row)
+    up = uniforms.below(list(zip(by_level.values(), heads, tails, strict=True)))
+    if not rule.metropolis:
+        return up
+    pulled_up = union(
+        [a & mask_of(b) for a, b in zip(by_level.values(), chance.inverted, strict=True)]
+    )
+    # A spin against its pull stays with probability 1/8: the uniform's top three bits decide.
+    a, b, c = uniforms.planes[-3:]
+    against = own ^ pulled_up
+    return up & ~against | against & (pulled_up & (a | b | c) | a & b & c)
 
 
 def _by_level(source: Array, group: Group) -> dict[int, Array]:
-    """For each value of sum(sign_uv s_v), the chains that have it, as set bits."""
+    """For each value of sum(sign_uv s_v), the bits that have it."""
     width = group.width
     words = [group.read(source, slot) for slot in range(width)]
     if group.degree is not None:
@@ -53,29 +102,9 @@ def _by_level(source: Array, group: Group) -> dict[int, Array]:
         for slot in range(width):
             unused = mask_of(slot >= degree)
             words[slot] = words[slot] & ~unused if (width - slot) % 2 else words[slot] | unused
-    levels = {2 * n - width: chains for n, chains in enumerate(by_count(words))}
+    levels = {2 * n - width: bits for n, bits in enumerate(by_count(words))}
     if not group.mixed_parity:
         return levels
     odd = mask_of((width - degree) & 1)
-    raised = {level + 1: chains & odd for level, chains in levels.items() if level < width}
-    return {level: chains & ~odd for level, chains in levels.items()} | raised
-
-
-def _chainwise(
-    noise: Noise, table: Thresholds, source: Array, group: Group, first_row: Array | int
-) -> Array:
-    """For sites of high degree: count each chain's neighbours, and look its threshold up."""
-    stack, _, lanes = source.shape
-    shape = (stack, group.rows, lanes, WORD)
-    ups = count_bits(lambda: group.read_all(source).reshape(-1, group.width, READS, lanes))
-    degree = group.width if group.degree is None else group.degree[None, :, None, None]
-    entry = materialize(lambda: 2 * ups.reshape(shape) - degree + table.reach)
-
-    def below() -> Array:
-        word, row = indices(shape, first_row)
-        head, tail, *_ = noise.bits(word * WORD + lax.broadcasted_iota(np.uint32, shape, 3), row)
-        head, tail = head >> WORD - HEAD_BITS, tail >> WORD - TAIL_BITS
-        high, low = (x.at[entry].get(mode="promise_in_bounds") for x in (table.head, table.tail))
-        return (head < high) | ((head == high) & (tail < low))
-
-    return to_word(materialize(below), 3)
+    raised = {level + 1: bits & odd for level, bits in levels.items() if level < width}
+    return {level: bits & ~odd for level, bits in levels.items()} | raised

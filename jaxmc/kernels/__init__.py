@@ -9,11 +9,12 @@ from jaxmc.kernels.neighbours import graph_metropolis
 from jaxmc.kernels.proposals import independence_sampler, metropolis_hastings
 from jaxmc.kernels.rejection import Rejection, rejection
 from jaxmc.kernels.scans import gibbs
-from jaxmc.kernels.tempering import parallel_tempering
+from jaxmc.kernels.tempering import every_beta, parallel_tempering
 
 __all__ = [
     "Rejection",
     "cycle",
+    "every_beta",
     "from_blackjax",
     "gibbs",
     "graph_metropolis",

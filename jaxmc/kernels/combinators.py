@@ -186,7 +186,7 @@ class Combined(Kernel):
     def select_chains(self, mask: Array, state: Shared, other: Shared) -> Shared:
         pairs = zip(self._views(state), self._views(other), strict=True)
         hidden = (k.hidden_part(k.select_chains(mask, a, b)) for (k, a), (_, b) in pairs)
-        return Shared(where_chains(mask, state.x, other.x, -1), tuple(hidden))
+        return Shared(_where(mask, state, other), tuple(hidden))
 
     def hidden_part(self, state: Shared) -> tuple[Any, ...]:
         return state.hidden
@@ -231,6 +231,12 @@ class Combined(Kernel):
     def _with(self, change: Callable[[int, Kernel], Kernel]) -> Self:
         members = tuple(change(i, member) for i, member in enumerate(self.members))
         return dataclasses.replace(self, members=members)
+
+
+def _where(mask: Array, state: Shared, other: Shared) -> Position:
+    if mask.ndim == 1:
+        return where_chains(mask, state.x, other.x, -1)
+    return chains_last(where_chains(mask, chains_first(state.x), chains_first(other.x)))
 
 
 def _merged(reports: Iterable[Faults]) -> Faults:

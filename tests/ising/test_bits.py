@@ -31,7 +31,9 @@ def test_count_bits(rows, one_thread):
     counts = jax.jit(
         lambda x: count_bits(lambda: x[:, :, None], lambda: x[:, :1, None], one_thread=one_thread)
     )(words)
-    np.testing.assert_array_equal(counts, unpacked(words).sum(1) + unpacked(words[:, 0]))
+    np.testing.assert_array_equal(
+        counts.swapaxes(1, 2), unpacked(words).sum(1) + unpacked(words[:, 0])
+    )
 
 
 def test_to_word():

@@ -54,7 +54,7 @@ def test_wrong_kernels_fail_that_test(key):
     too_cold = ising.heat_bath(model, 0.41)
     assert p_value_of_end_points(key, too_cold, exact, 3) < FALSE_ALARM
     # Two colours on an odd torus redraw some neighbours at the same time.
-    layout = arrange(np.asarray(model.edges), np.zeros(18, bool), np.arange(9) % 2)
+    layout = arrange(np.asarray(model.edges), np.ones(18, bool), np.arange(9) % 2)
     checkerboard = ising.heat_bath(dataclasses.replace(model, layout=layout), 0.4)
     assert p_value_of_end_points(key, checkerboard, exact, 3) < FALSE_ALARM
 
@@ -195,7 +195,7 @@ def test_x64_and_strict_promotion(key):
         kernel = ising.heat_bath(model(0.3), 0.4)
         run = jaxmc.sample(key, kernel, chains=CHAINS, burn_in=200, steps=1, observe=BOTH)
         final, energy = np.asarray(run.final), np.asarray(run.chain_mean["e"])
-    exact = Enumerated.of(kernel.model, 0.4)
+        exact = Enumerated.of(kernel.model, 0.4)
     assert p_value(index_of(final), exact.stationary) > FALSE_ALARM
     np.testing.assert_allclose(energy, exact.energy[index_of(final)] / 5, rtol=1e-14, atol=1e-14)
 

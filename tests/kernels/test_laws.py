@@ -113,7 +113,7 @@ def test_tempering_keeps_the_product_of_tempered_laws(key):
     twice = matrix @ matrix
     pair = both(noise.next(), *both(noise, state, other))
     for found, row in zip((step(noise.next(), step(noise, state)), *pair), (0, 0, -1), strict=True):
-        assert p_value(np.ravel_multi_index(found.x, (5,) * 4), twice[row]) > FALSE_ALARM
+        assert p_value(np.ravel_multi_index(found.replicas.x, (5,) * 4), twice[row]) > FALSE_ALARM
 
 
 def test_tempering_in_a_cycle_keeps_its_replicas(key):

@@ -2,11 +2,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jaxmc.ising.thresholds import thresholds
 from scipy.special import expit
 
 from jaxmc import ising
 from jaxmc.core import pytree
-from jaxmc.ising.thresholds import thresholds
 from jaxmc.ising.update import WIDEST_BITWISE
 
 

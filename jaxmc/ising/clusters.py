@@ -1,0 +1,142 @@
+"""The cluster kernels: Swendsen-Wang and Wolff."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxmc.core import draws
+from jaxmc.core.noise import Noise
+from jaxmc.core.trees import pytree
+from jaxmc.host.checks import whole
+from jaxmc.ising.base import IsingKernel, checked
+from jaxmc.ising.bits import mask_of
+from jaxmc.ising.bonds import draw_anchors, draw_bonds, flood
+from jaxmc.ising.model import Model
+from jaxmc.ising.packed import Packed
+from jaxmc.ising.rules import HOLD
+from jaxmc.ising.seats import Seats
+from jaxmc.ising.sweep import sweep
+
+MAX_COUNT = 2**20
+_BONDS, _ANCHORS, _CHOICES, _SWEEPS = range(4)
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def swendsen_wang(model: Model, beta: Any) -> "SwendsenWang":
+    """Bond each satisfied edge with probability 1 - exp(-2 beta |J|), and redraw every cluster.
+
+    A cluster stays as it is if it holds a clamped spin, or one that is bonded to its field. Starts
+    and positions are as for `heat_bath`.
+
+    >>> from jaxmc import ising
+    >>> swendsen_wang(ising.lattice((32, 32)), beta=0.44)
+    Swendsen-Wang at beta = 0.44 on the Ising model: 32x32 torus, J = 1, h = 0
+    """
+    return SwendsenWang(*_with_edges(model, beta))
+
+
+def wolff(model: Model, beta: Any, seeds: int = 4, sweeps: int = 6) -> "Wolff":
+    """Flip the Swendsen-Wang clusters that hold one of `seeds` random sites, then sweep.
+
+    A step ends with `sweeps` sweeps of the heat bath, which cost little beside the cluster move.
+    One move in 8 is skipped, since a cold chain would otherwise change sign at every step. Apart
+    from that, `seeds=1, sweeps=0` is Wolff's algorithm.
+
+    >>> from jaxmc import ising
+    >>> wolff(ising.lattice((32, 32)), beta=0.44)
+    Wolff at beta = 0.44 on the Ising model: 32x32 torus, J = 1, h = 0
+    """
+    counts = whole("seeds", seeds, 1, MAX_COUNT), whole("sweeps", sweeps, 0, MAX_COUNT)
+    return Wolff(*_with_edges(model, beta), *jax.device_put(tuple(map(np.int32, counts))))
+
+
+def _with_edges(model: Model, beta: Any) -> tuple[Model, Array]:
+    model, beta = checked(model, beta)
+    if model.complete:
+        raise ValueError(
+            "cluster kernels need a list of edges, and curie_weiss stores none: use heat_bath, "
+            "metropolis or glauber"
+        )
+    return model, beta
+
+
+@pytree
+class SwendsenWang(IsingKernel):
+    """Build one with `swendsen_wang`."""
+
+    title = "Swendsen-Wang"
+
+    def step(self, noise: Noise, state: Packed) -> tuple[Packed, dict[str, Array]]:
+        model, beta, layout = self.model, self.rule().beta, self.model.layout
+        bonds = draw_bonds(noise.fork(_BONDS), model, beta, state)
+        anchors = draw_anchors(noise.fork(_ANCHORS), model, beta, state)
+        # A leader takes the value of its coin, so copies with the same noise tend to meet.
+        choices = noise.fork(_CHOICES)
+        coins = Packed.of(layout, state.seating, lambda word, row: choices.bits(word, row)[0])
+        content = state.map(
+            lambda s, coin, leader: leader & ~(s ^ coin), coins, self._leaders(bonds, state)
+        )
+        staying = flood(layout, bonds, content.map(jnp.bitwise_or, anchors))
+        return state.map(lambda s, stays: s ^ ~stays, staying), {}
+
+    def _leaders(self, bonds: Array, state: Packed) -> Packed:
+        """In each cluster, the site with the least label, found one bit of the labels at a time.
+
+        Labels are the rows times an odd number, which scatters each flood's sources evenly, so that
+        all but the last floods are short.
+        """
+        layout, digits = self.model.layout, (self.model.sites - 1).bit_length()
+        factor = np.uint32(int(_GOLDEN * 2**digits) | 1)
+
+        def narrow(candidates: Packed, digit: Array) -> tuple[Packed, None]:
+            ones = Packed.of(
+                layout, state.seating, lambda _, row: mask_of(row * factor >> digit & 1)
+            )
+            beaten = flood(layout, bonds, candidates.map(lambda c, one: c & ~one, ones))
+            return candidates.map(lambda c, one, lost: c & ~(one & lost), ones, beaten), None
+
+        everyone = state.map(lambda words: ~jnp.zeros_like(words))
+        return lax.scan(narrow, everyone, lax.iota(np.uint32, digits), reverse=True)[0]
+
+
+@pytree
+class Wolff(IsingKernel):
+    """Build one with `wolff`."""
+
+    seeds: Array
+    sweeps: Array
+    title = "Wolff"
+
+    def step(self, noise: Noise, state: Packed) -> tuple[Packed, dict[str, Array]]:
+        model, rule = self.model, self.rule()
+        bonds = draw_bonds(noise.fork(_BONDS), model, rule.beta, state)
+        reached = flood(model.layout, bonds, self._sown(noise.fork(_CHOICES), state))
+
+        def unanchored() -> Packed:
+            anchors = draw_anchors(noise.fork(_ANCHORS), model, rule.beta, state)
+            stuck = flood(model.layout, bonds, anchors.map(jnp.bitwise_and, reached))
+            return reached.map(jnp.bitwise_xor, stuck)
+
+        anchored = jnp.any(model.field != 0) | (model.clamped is not None)
+        state = state.map(jnp.bitwise_xor, lax.cond(anchored, unanchored, lambda: reached))
+
+        def relax(turn: Array, state: Packed) -> Packed:
+            return sweep(noise.fork(_SWEEPS + turn), rule, model, state)
+
+        return lax.fori_loop(np.int32(0), self.sweeps, relax, state), {}
+
+    def _sown(self, noise: Noise, state: Packed) -> Packed:
+        """The seeds. They don't depend on the spins, so given the bonds the move undoes itself."""
+        empty = jnp.zeros_like(state.joined())
+        seats = Seats.of(empty)
+        sites = jnp.full(len(seats.bit), self.model.sites, np.int32)
+        moving = draws.uniforms(noise, 1, len(sites), 0)[0] > HOLD
+
+        def sow(turn: Array, words: Array) -> Array:
+            row = draws.below(noise.fork(turn), sites, 0)
+            return seats.add(words, row, moving & ~seats.read(words, row))
+
+        return state.with_rows(lax.fori_loop(np.int32(0), self.seeds, sow, empty))

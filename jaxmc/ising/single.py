@@ -1,0 +1,153 @@
+"""Random-scan Glauber dynamics: each chain redraws one site of its own choice."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxmc.core import draws
+from jaxmc.core.kernel import Kernel
+from jaxmc.core.noise import Noise
+from jaxmc.core.trees import pytree, static
+from jaxmc.core.xla import look_up, materialize
+from jaxmc.ising.base import IsingKernel, checked
+from jaxmc.ising.bits import count_bits
+from jaxmc.ising.kernels import HeatBath
+from jaxmc.ising.model import Model
+from jaxmc.ising.packed import Packed
+from jaxmc.ising.seats import Seats
+
+
+def glauber(model: Model, beta: Any) -> "Glauber":
+    """The heat-bath update of one free site, chosen uniformly. One step is one site.
+
+    It is reversible, and the kernel of most theorems on mixing times. Starts and positions are as
+    for `heat_bath`, which is far quicker per update.
+
+    >>> from jaxmc import ising
+    >>> glauber(ising.curie_weiss(100), beta=0.5).title
+    'Glauber dynamics'
+    """
+    model, beta = checked(model, beta)
+    return Glauber(model, beta, _lists_of(model))
+
+
+@pytree
+class Lists:
+    """Each row's neighbours, one list after another. The last axes are as in a `Group`."""
+
+    start: Array  # (row,)
+    degree: Array  # (row,)
+    neighbours: Array  # (entry,)
+    weight: Array  # (entry, bit, lane)
+    field: Array | None  # (row, bit, lane)
+    free: Array | None  # the rows, with those that aren't clamped first
+    choices: Array  # how many aren't
+    reach: int = static()  # how many neighbours are read at a time
+    hubs: bool = static()  # whether any row has more
+
+
+@jax.jit
+def _lists_of(model: Model) -> Lists:
+    layout, groups = model.layout, model.layout.groups
+    sizes = [group.neighbours.size for group in groups]
+    firsts = np.cumsum([0, *sizes[:-1]]).tolist()
+    weights = [group.weights(model.coupling) for group in groups]
+    if not model.samples:
+        weights = [table[:, :, :1] for table in weights]
+    facing = [layout.offset(len(layout.part_sizes) - 1 - group.part) for group in groups]
+    widths = [group.width for group in groups]
+    reach = max([min(widths), *(w for w in widths if w * model.sites <= 2 * sum(sizes))])
+    held = None if model.clamped is None else model.clamped[layout.site_of_row] != 0
+    return Lists(
+        start=jnp.concatenate(
+            [n + g.width * lax.iota(np.int32, g.rows) for n, g in zip(firsts, groups, strict=True)]
+        ),
+        degree=jnp.concatenate([group.used().sum(axis=1, dtype=np.int32) for group in groups]),
+        neighbours=jnp.concatenate(
+            [g.neighbours.ravel() + n for n, g in zip(facing, groups, strict=True)]
+        ),
+        weight=jnp.concatenate([table.reshape(-1, *table.shape[2:]) for table in weights]),
+        field=jnp.concatenate([group.field for group in groups]) if model.field.ndim else None,
+        free=None if held is None else jnp.argsort(held).astype(np.int32),
+        choices=jnp.int32(model.sites) - (0 if held is None else held.sum(dtype=np.int32)),
+        reach=reach,
+        hubs=reach < max(widths),
+    )
+
+
+@pytree
+class Joined:
+    """The spins with all rows in one part. On the complete graph, also each seat's up spins."""
+
+    spins: Packed
+    ups: Array | None
+
+
+@pytree
+class Glauber(IsingKernel):
+    """Build one with `glauber`."""
+
+    lists: Lists
+    title = "Glauber dynamics"
+    monotone = True
+
+    def step(self, noise: Noise, state: Joined) -> tuple[Joined, dict[str, Array]]:
+        (words,), lists, rule = state.spins.parts, self.lists, self.rule()
+        seats = Seats.of(words)
+        choice = draws.below(noise, jnp.broadcast_to(lists.choices, len(seats.bit)), 0)
+        row = materialize(lambda: choice if lists.free is None else look_up(lists.free, choice))
+        old = seats.read(words, row)
+        if state.ups is None:
+            pull = self._pull(words, seats, row)
+        else:
+            others = 2 * (state.ups - old.astype(np.int32)) - (self.model.sites - 1)
+            pull = rule.coupling * others.astype(rule.coupling.dtype)
+        pull += rule.field if lists.field is None else seats.entry(lists.field, row)
+        new = rule.chance(pull).exceeds(*draws.words(noise, 2, len(row), 1))
+        change = jnp.where(lists.choices > 0, new.astype(np.int32) - old.astype(np.int32), 0)
+        spins = state.spins.with_part(0, seats.add(words, row, change))
+        return Joined(spins, None if state.ups is None else state.ups + change), {}
+
+    def _pull(self, words: Array, seats: Seats, row: Array) -> Array:
+        lists, reach = self.lists, self.lists.reach
+        start, degree = look_up(lists.start, row), look_up(lists.degree, row)
+
+        def piece(seats: Seats, first: Array, left: Array) -> Array:
+            slots = lax.iota(np.int32, reach)[:, None]
+            entry = jnp.minimum(first[None] + slots, len(lists.neighbours) - 1)
+            weight = jnp.where(slots < left[None], seats.entry(lists.weight, entry), 0)
+            up = seats.read(words, look_up(lists.neighbours, entry))
+            return jnp.where(up, weight, -weight).sum(axis=0)
+
+        pull = piece(seats, start, degree)
+        if not lists.hubs:
+            return pull
+        # The further pieces of all chains queue up, so a hub costs only the chains that chose it.
+        further = jnp.maximum(degree - 1, 0) // reach
+        ends = jnp.cumsum(further, dtype=np.int32)
+
+        def serve(loop: tuple[Array, Array]) -> tuple[Array, Array]:
+            place = loop[0] + lax.iota(np.int32, len(row))
+            owner = jnp.minimum(jnp.searchsorted(ends, place, "right"), len(row) - 1)
+            done = reach * (place - (ends - further)[owner] + 1)
+            more = piece(seats.at(owner), start[owner] + done, degree[owner] - done)
+            return loop[0] + len(row), loop[1].at[owner].add(more)
+
+        return lax.while_loop(lambda loop: loop[0] < ends[-1], serve, (jnp.int32(0), pull))[1]
+
+    def enclose(self, spins: Packed) -> Joined:
+        words, ups = spins.joined(), None
+        if self.model.complete:
+            ups = count_bits(lambda: words[:, :, None]).swapaxes(1, 2).ravel()
+        return Joined(dataclasses.replace(spins, parts=(words,)), ups)
+
+    def focus(self, state: Joined) -> tuple[Kernel, Packed]:
+        parts = jnp.split(state.spins.parts[0], self.model.layout.part_sizes[:-1], axis=1)
+        return HeatBath(self.model, self.beta), dataclasses.replace(state.spins, parts=tuple(parts))
+
+    def differ(self, state: Joined, other: Joined) -> Array:
+        return super().differ(state.spins, other.spins)
