@@ -1,25 +1,21 @@
 """`jaxmc mix`: how many steps until a chain has mixed."""
 
 import dataclasses
-import shutil
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 from typer.core import TyperCommand, TyperGroup
 
 import jaxmc
-from jaxmc.cli import figures
+from jaxmc.cli import figures, mix_ising
+from jaxmc.cli.bands import Plot as Plot
+from jaxmc.cli.bands import show as show
 from jaxmc.cli.files import ChainFile, Kind, state_of
 from jaxmc.cli.options import Confidence, Eps, Json, Seed, count, key_of
 from jaxmc.host.text import counted, printable
 
-if TYPE_CHECKING:
-    from jaxmc.diagnostics import Mixing
-
-_DEFAULT_BETA = 0.4
 _FILE = "FILE"
 
 Averaged = Annotated[
@@ -31,7 +27,6 @@ Chains = Annotated[
 MaxSteps = Annotated[
     int, Option(parser=count, metavar="<int>", help="Give up after this many steps.")
 ]
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Save the band as .png, .pdf or .svg.")]
 
 
 class _ModelOrFile(TyperGroup):
@@ -111,42 +106,7 @@ def from_file(
     show(mix, settings, [title, setup, last], "steps", plot)
 
 
-@app.command()
-def ising(
-    size: Annotated[int, Option(help="Side of the torus.")] = 32,
-    dim: Annotated[int, Option(help="Number of dimensions.")] = 2,
-    beta: Annotated[
-        float | None, Option(help=f"Inverse temperature; {_DEFAULT_BETA} by default.")
-    ] = None,
-    temperature: Annotated[float | None, Option(help="1 / beta, in units of J.")] = None,
-    field: Annotated[float, Option(help="Uniform field h, in units of J.")] = 0.0,
-    chains: Chains = 4096,
-    eps: Eps = 0.25,
-    confidence: Confidence = 0.95,
-    max_steps: MaxSteps = 10_000,
-    seed: Seed = 0,
-    as_json: Json = False,
-    plot: Plot = None,
-) -> None:
-    """Sweeps of checkerboard Gibbs until the Ising ferromagnet has mixed, from any start."""
-    from jaxmc.host.checks import whole
-    from jaxmc.ising.builders import MAX_DIM, MAX_SITES
-
-    beta = _beta(beta, temperature)
-    key = key_of(seed)
-    shape = (whole("--size", size, 1, MAX_SITES),) * whole("--dim", dim, 1, MAX_DIM)
-    if plot:
-        figures.check_destination(plot)
-    model = jaxmc.ising.lattice(shape, field=field)
-    kernel = jaxmc.ising.heat_bath(model, beta)
-    mix = jaxmc.mixing(
-        key, kernel, chains=chains, eps=eps, confidence=confidence, max_steps=max_steps
-    )
-
-    title = f"Ising model on the {model.name}, beta = {beta:g}, field = {field:g}"
-    setup = f"Heat-bath (Gibbs) sweeps, {chains:,} chains, worst case over all starts"
-    settings = {"shape": shape, "beta": beta, "field": field, "seed": seed} if as_json else None
-    show(mix, settings, [title, setup, ""], "sweeps", plot)
+app.command()(mix_ising.ising)
 
 
 def refuse_period(period: int, other_remedy: str = "") -> None:
@@ -155,37 +115,3 @@ def refuse_period(period: int, other_remedy: str = "") -> None:
             f"there is no mixing time: the chain is periodic, with period {period:,}, so its law "
             f"cycles for ever; {other_remedy}add --averaged to study its average over time"
         )
-
-
-def show(
-    mix: "Mixing", settings: dict[str, Any] | None, lines: list[str], unit: str, plot: Path | None
-) -> None:
-    """JSON if there are settings for it, and otherwise the band between these lines."""
-    from jaxmc.cli.chart import band_chart
-    from jaxmc.cli.text import print_json
-    from jaxmc.plot.canvas import VERBATIM
-
-    title, setup, last = lines
-    if settings:
-        print_json(settings | mix.to_dict())
-    else:
-        print(f"{title}\n{setup}\n")
-        print(band_chart(mix, min(shutil.get_terminal_size().columns, 80), unit))
-        print(f"\n{mix.headline(unit)}")
-        if mix.reason:
-            print(f"No upper end: {mix.reason}.")
-        if last:
-            print(last)
-    if plot:
-        with figures.saved_to(plot) as ax:
-            jaxmc.plot.band(mix, ax, unit=unit).set_title(title, pad=12, **VERBATIM)
-
-
-def _beta(beta: float | None, temperature: float | None) -> float:
-    if temperature is None:
-        return _DEFAULT_BETA if beta is None else beta
-    if beta is not None:
-        raise ValueError("give --beta or --temperature, not both")
-    if not temperature > 0:
-        raise ValueError(f"--temperature must be above 0; got {temperature:g}")
-    return 1 / temperature

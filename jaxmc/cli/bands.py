@@ -1,0 +1,39 @@
+"""The output of a mixing study."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import jaxmc
+from jaxmc.cli import figures
+
+if TYPE_CHECKING:
+    from jaxmc.diagnostics import Mixing
+
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Save the band as .png, .pdf or .svg.")]
+
+
+def show(
+    mix: "Mixing", settings: dict[str, Any] | None, lines: list[str], unit: str, plot: Path | None
+) -> None:
+    """JSON if there are settings for it, and otherwise the band between these lines."""
+    from jaxmc.cli.chart import band_chart
+    from jaxmc.cli.text import print_json
+    from jaxmc.plot.canvas import VERBATIM
+
+    title, setup, last = lines
+    if settings:
+        print_json(settings | mix.to_dict())
+    else:
+        print(f"{title}\n{setup}\n")
+        print(band_chart(mix, min(shutil.get_terminal_size().columns, 80), unit))
+        print(f"\n{mix.headline(unit)}")
+        if mix.reason:
+            print(f"No upper end: {mix.reason}.")
+        if last:
+            print(last)
+    if plot:
+        with figures.saved_to(plot) as ax:
+            jaxmc.plot.band(mix, ax, unit=unit).set_title(title, pad=12, **VERBATIM)

@@ -1,0 +1,81 @@
+"""Burn-in: by a coupling where one is at hand, and otherwise by agreement between starts."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxmc.diagnostics.binomial import upper_limit
+from jaxmc.ising.studies.effort import LEAST_STEPS
+from jaxmc.ising.studies.ensemble import BOTTOM, TOP, Ensemble
+from jaxmc.ising.studies.stretch import Stretch
+
+_LONGEST_COUPLING = 256  # sweeps; beyond that, agreement between starts comes sooner
+_ROUNDS = 4  # of the time by which all pairs have met, in a burn-in
+_DOUBT = 0.001
+AGREED = "chains from ordered and random starts agree, without drift"
+
+_differ = jax.jit(lambda kernel, state, other: kernel.differ(state, other))
+
+
+class Verdict(NamedTuple):
+    """What follows a colon in `evidence` is particular to one point."""
+
+    equilibrated: bool
+    evidence: str
+
+
+def by_coupling(
+    start: Callable[[np.ndarray], Ensemble], chains: int, least: int, most: int
+) -> tuple[Ensemble, Verdict] | None:
+    """For a monotone kernel, chains that are provably near equilibrium, if that comes quickly.
+
+    Once the top and the bottom have met under shared noise, so have all starts. If that fails with
+    probability p in t steps, then it does with at most p^k in k t steps.
+    """
+    top, bottom = (start(np.full(chains, role, np.int32)) for role in (TOP, BOTTOM))
+    met = LEAST_STEPS // 2
+    while met <= min(_LONGEST_COUPLING, most // _ROUNDS):
+        for ensemble in top, bottom:
+            ensemble.skip(met - ensemble.steps)
+        apart = np.count_nonzero(_differ(top.kernel, top.state, bottom.state))
+        if not apart:
+            # The steps that chose this time don't count towards the bound.
+            top.skip(max(_ROUNDS * met, least) - met)
+            bound = upper_limit(0, chains, _DOUBT) ** (_ROUNDS - 1)
+            return top, Verdict(
+                True,
+                f"a monotone coupling bounds the total variation by {bound:.1e} "
+                f"({1 - _DOUBT:.1%} confidence): all {chains:,} pairs met within {met:,} sweeps",
+            )
+        met *= 2
+    return None
+
+
+def by_agreement(
+    ensemble: Ensemble, betas: Sequence[int], least: int, most: int
+) -> tuple[list[Verdict], Stretch]:
+    """Double the steps until their second half passes at every beta, or they reach `most`.
+
+    Steps that the ensemble has already taken count.
+    """
+    ensemble.skip(max(max(least // 2, LEAST_STEPS) - ensemble.steps, 0))
+    while True:
+        steps = max(min(ensemble.steps, most - ensemble.steps) // 4 * 4, LEAST_STEPS)
+        stretch = Stretch(ensemble, steps).run()
+        verdicts = [_verdict(stretch, beta) for beta in betas]
+        if all(verdict.equilibrated for verdict in verdicts) or 1.5 * ensemble.steps > most:
+            return verdicts, stretch
+
+
+def _verdict(stretch: Stretch, beta: int) -> Verdict:
+    steps = stretch.ensemble.steps
+    if objection := stretch.objection(beta, forgetful=True):
+        return refusal(objection, steps)
+    times = steps / max(stretch.time(beta), 1)
+    return Verdict(True, f"{AGREED}: {steps:,} steps are about {times:,.0f} autocorrelation times")
+
+
+def refusal(objection: str, steps: int) -> Verdict:
+    return Verdict(False, f"after {steps:,} steps, {objection}")

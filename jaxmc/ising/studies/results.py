@@ -1,0 +1,173 @@
+"""The results of `measure` and `scan`."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jaxmc.host.text import counted, plain, printable
+from jaxmc.ising.model import Model
+from jaxmc.ising.studies.estimate import UNKNOWN, Estimate
+
+QUANTITIES = {
+    "energy": "e",
+    "specific_heat": "C",
+    "magnetization": "m",
+    "abs_magnetization": "|m|",
+    "susceptibility": "chi",
+    "signed_susceptibility": "signed chi",
+    "binder": "U",
+    "staggered_magnetization": "|m_s|",
+    "staggered_susceptibility": "chi_s",
+    "staggered_binder": "U_s",
+    "correlation_length": "xi",
+    "overlap": "|q|",
+    "spin_glass_susceptibility": "chi_SG",
+    "overlap_binder": "U_q",
+    "link_overlap": "q_link",
+    "overlap_length": "xi_SG",
+    "energy_time": "tau_e",
+    "magnetization_time": "tau_|m|",
+    "staggered_time": "tau_|m_s|",
+    "overlap_time": "tau_|q|",
+}
+"""What is one number per point, and its symbol."""
+CURVES = ("correlation", "overlap_correlation")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Measurement:
+    """One model at one temperature. Each entry of `estimates` is an attribute too, as `energy`.
+
+    Attributes:
+        equilibrated: If not, every estimate is NaN, and what was seen is in `provisional`.
+        evidence: Why the burn-in was enough, or why not.
+        burn_in: The steps before the measurement. For Glauber dynamics, all counts are in sweeps.
+        info: The averages of what the kernel reports, such as tempering's "swap_rate".
+        trace: With `keep=True`, the draws per spin, shaped (chain, draw, *model.batch).
+    """
+
+    model: Model
+    beta: float
+    kernel: str
+    chains: int
+    burn_in: int
+    steps: int
+    equilibrated: bool
+    evidence: str
+    info: dict[str, float]
+    trace: dict[str, np.ndarray]
+    _seen: Mapping[str, Estimate]
+    _spins: Callable[[], np.ndarray]
+
+    @property
+    def temperature(self) -> float:
+        return float(f"{1 / self.beta:.15g}") if self.beta else math.inf
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """The quantities that apply to this model."""
+        if self.equilibrated:
+            return dict(self._seen)
+        return {name: Estimate(*(x * math.nan for x in seen)) for name, seen in self._seen.items()}
+
+    @property
+    def provisional(self) -> dict[str, Estimate]:
+        """The averages of chains that had not equilibrated. Their errors leave out the bias."""
+        return {} if self.equilibrated else dict(self._seen)
+
+    @cached_property
+    def spins(self) -> np.ndarray:
+        """Where one chain from a random start ended, in the first sample and replica."""
+        return self._spins()
+
+    def __getattr__(self, name: str) -> Estimate:
+        if name not in (*QUANTITIES, *CURVES):
+            raise AttributeError(f"a measurement has no attribute {name!r}")
+        if name not in self.estimates:
+            raise AttributeError(
+                f"{name} wasn't measured here; these were: {', '.join(self._seen)}"
+            )
+        return self.estimates[name]
+
+    def settings(self) -> dict[str, Any]:
+        """What was run, and how it went."""
+        names = "temperature", "beta", "kernel", "chains", "burn_in", "steps", "equilibrated"
+        model = self.model
+        size = max(model.geometry.sides if model.geometry else model.shape)
+        facts = {"model": model.name, "size": size, "sites": model.sites, "samples": model.samples}
+        return facts | {name: getattr(self, name) for name in (*names, "evidence")}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain Python values, with None for what isn't known, ready for JSON."""
+        extra = {"shape": self.model.shape, "info": self.info}
+        return plain(self.settings() | extra | self.estimates | {"provisional": self.provisional})
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{printable(self.model)} at T = {self.temperature:g}",
+            f"  {self.kernel}, {counted(self.chains, 'chain')}, {counted(self.steps, 'step')} "
+            f"after a burn-in of {self.burn_in:,}",
+        ]
+        if not self.equilibrated:
+            return "\n".join([*lines, f"  NOT EQUILIBRATED: {self.evidence}"])
+        values = (f"  {name}: {x}" for name, x in self.estimates.items() if name in QUANTITIES)
+        return "\n".join([*lines, f"  equilibrated: {self.evidence}", *values])
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Scan:
+    """A sequence of measurements: model after model, each at its temperatures in turn.
+
+    A quantity, as `scan.energy`, is an `Estimate` of arrays with one entry per point. So are
+    `temperature`, `beta` and `equilibrated` arrays.
+    """
+
+    points: tuple[Measurement, ...]
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __iter__(self) -> Iterator[Measurement]:
+        return iter(self.points)
+
+    def __getitem__(self, index: int) -> Measurement:
+        return self.points[index]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("temperature", "beta", "equilibrated"):
+            return np.array([getattr(point, name) for point in self])
+        if name not in QUANTITIES or name not in self.quantities:
+            raise AttributeError(f"this scan has no attribute {name!r}")
+        return Estimate(*np.array([point.estimates.get(name, UNKNOWN) for point in self]).T)
+
+    @property
+    def quantities(self) -> list[str]:
+        """The names of what was measured, apart from correlation functions."""
+        return [name for name in QUANTITIES if any(name in point.estimates for point in self)]
+
+    def by_model(self) -> list["Scan"]:
+        groups: dict[int, list[Measurement]] = {}
+        for point in self:
+            groups.setdefault(id(point.model), []).append(point)
+        return [Scan(tuple(points)) for points in groups.values()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"points": [point.to_dict() for point in self]}
+
+    def to_frame(self) -> Any:
+        """A pandas table with a row per point, and columns such as energy and energy_stderr."""
+        import pandas
+
+        frame = pandas.DataFrame([point.settings() for point in self])
+        for name in self.quantities:
+            frame[name], frame[f"{name}_stderr"] = getattr(self, name)
+        return frame
+
+    def __repr__(self) -> str:
+        from jaxmc.ising.studies.table import table
+
+        return "\n\n".join(map(table, self.by_model()))

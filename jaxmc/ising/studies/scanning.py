@@ -1,0 +1,149 @@
+"""`scan`: measurements over models and temperatures."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from jaxmc.core.kernel import Kernel
+from jaxmc.core.noise import Noise
+from jaxmc.host.checks import check_untraced, numbers
+from jaxmc.host.progress import Bar
+from jaxmc.ising.clusters import swendsen_wang, wolff
+from jaxmc.ising.kernels import heat_bath, metropolis
+from jaxmc.ising.model import Model, check_model
+from jaxmc.ising.single import glauber
+from jaxmc.ising.studies.effort import Effort
+from jaxmc.ising.studies.ladder import ladder
+from jaxmc.ising.studies.measuring import Study
+from jaxmc.ising.studies.references import checked_betas
+from jaxmc.ising.studies.results import Measurement, Scan
+from jaxmc.ising.studies.traits import Traits
+from jaxmc.kernels.tempering import parallel_tempering
+
+Builder = Callable[[Model, Any], Kernel]
+KERNELS: dict[str, Builder] = {
+    "heat-bath": heat_bath,
+    "metropolis": metropolis,
+    "glauber": glauber,
+    "swendsen-wang": swendsen_wang,
+    "wolff": wolff,
+}
+_MOST_TEMPERED = 4096  # sites; on more, a default ladder is too sparse for swaps
+
+
+def scan(
+    key: Array,
+    models: Model | Sequence[Model],
+    temperatures: Any = None,
+    *,
+    betas: Any = None,
+    kernel: str | Builder | None = None,
+    tempering: bool | None = None,
+    chains: int | None = None,
+    steps: int | None = None,
+    burn_in: int = 0,
+    max_steps: int | None = None,
+    correlations: bool = True,
+    keep: bool = False,
+    on_point: Callable[[Measurement], Any] | None = None,
+    progress: bool | None = None,
+) -> Scan:
+    """`measure` for each model at each temperature. A model's temperatures share a compilation.
+
+    Args:
+        key: A JAX key.
+        models: One model or several, such as a lattice in several sizes.
+        temperatures: One or several. Give these or `betas`.
+        betas: Inverse temperatures.
+        kernel: "heat-bath", "metropolis", "glauber", "swendsen-wang", "wolff", or a function of a
+            model and a beta. By default Wolff, and the heat bath if the model is frustrated.
+        tempering: Whether to run a model's temperatures together under parallel tempering, with
+            more where swaps need them. By default, for small frustrated models with no `kernel`.
+        on_point: Called with each measurement once it is done.
+
+    The other arguments are those of `measure`.
+
+    >>> import jax
+    >>> from jaxmc import ising
+    >>> points = scan(jax.random.key(0), ising.lattice((8, 8)), [3.0, 5.0], kernel="heat-bath")
+    >>> print(points.energy.value.round(2))
+    [-0.84 -0.43]
+    """
+    noise = Noise.from_key(key)
+    models = list(models) if isinstance(models, Sequence) else [models]
+    check_untraced("scan", (noise, models, temperatures, betas))
+    betas = _betas(temperatures, betas)
+    if not models:
+        raise ValueError("there are no models to scan")
+    plans = []
+    for model in models:  # every one is checked before the first is run
+        check_model(model)
+        runs = _runs(traits := Traits(model), betas, kernel, tempering)
+        plans.append((traits, runs, Effort.of(runs[0][0], chains, steps, burn_in, max_steps)))
+
+    points = []
+    with _Points("scanning", len(models) * len(betas), progress) as bar:
+        for i, (traits, runs, effort) in enumerate(plans):
+            for j, (each, rungs) in enumerate(runs):
+                study = Study(each, traits, effort, bar, correlations, keep)
+                for point in study.points(noise.fork(i).fork(j), rungs):
+                    points.append(point)
+                    bar.finish_one()
+                    if on_point:
+                        on_point(point)
+    return Scan(tuple(points))
+
+
+class _Points(Bar):
+    """It counts points. Steps only let it appear."""
+
+    def advance(self, steps: int) -> None:
+        super().advance(0)
+
+    def finish_one(self) -> None:
+        super().advance(1)
+
+
+def _betas(temperatures: Any, betas: Any) -> np.ndarray:
+    if (temperatures is None) == (betas is None):
+        raise ValueError("give temperatures or betas, and not both")
+    if temperatures is not None:
+        given = numbers("temperatures", temperatures)
+        if np.any(given <= 0):
+            raise ValueError(f"temperatures must be above 0; got {given.min():g}")
+        betas = 1 / np.maximum(given, 1e-300)
+    found = np.atleast_1d(checked_betas(betas))
+    if found.ndim != 1 or not found.size:
+        raise ValueError(
+            f"a scan needs a list of one or more temperatures; got shape {found.shape}"
+        )
+    return found
+
+
+def _runs(
+    traits: Traits, betas: np.ndarray, kernel: str | Builder | None, tempering: bool | None
+) -> list[tuple[Kernel, list[tuple[int, float]]]]:
+    """Kernels, each with the betas that it measures and their places on its ladder."""
+    model = traits.model
+    if tempering is None:
+        wells = traits.frustrated or (model.complete and not traits.symmetric)
+        tempering = kernel is None and wells and model.sites <= _MOST_TEMPERED and betas.max() > 0
+    build = builder_of(kernel or ("wolff" if traits.suits_clusters else "heat-bath"))
+    if not tempering:
+        return [(build(model, beta), [(0, beta)]) for beta in betas.tolist()]
+    rungs = ladder(traits, betas).tolist()
+    tempered = parallel_tempering(build(model, rungs[0]), rungs)
+    return [(tempered, [(rungs.index(beta), beta) for beta in betas.tolist()])]
+
+
+def builder_of(kernel: str | Builder) -> Builder:
+    if callable(kernel):
+        return kernel
+    if not isinstance(kernel, str) or kernel not in KERNELS:
+        raise ValueError(
+            f"kernel must be one of {', '.join(map(repr, KERNELS))}, or a function of a model and "
+            f"a beta; got {kernel!r}"
+        )
+    return KERNELS[kernel]

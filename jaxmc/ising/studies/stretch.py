@@ -1,0 +1,64 @@
+"""The moments of one stretch of a run, and the quantities that follow from them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from jaxmc.ising.studies import readings
+from jaxmc.ising.studies.agreement import Evidence
+from jaxmc.ising.studies.ensemble import BOTTOM, RANDOM, TOP, Ensemble
+from jaxmc.ising.studies.series import QUARTERS, Series
+
+
+class Stretch:
+    """Moves an ensemble by `steps`, a multiple of 4, and keeps what shows if it has settled."""
+
+    def __init__(self, ensemble: Ensemble, steps: int) -> None:
+        self.ensemble, self.steps, self.traits = ensemble, steps, ensemble.traits
+        self.series: dict[str, Series] = {}
+        self._watched: list[str] = []
+
+    def run(self) -> "Stretch":
+        for quarter in range(QUARTERS):
+            for piece in self._pieces(self.steps // QUARTERS):
+                self._record(quarter, piece)
+        return self
+
+    def _pieces(self, steps: int) -> Iterator[dict[str, np.ndarray]]:
+        return self.ensemble.draws(steps)
+
+    def _record(self, quarter: int, piece: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        watched = {"e": piece["energy"], "|m|": np.abs(piece["spins"])}
+        watched |= {"|m_s|": piece["staggered"]} if "staggered" in piece else {}
+        watched |= {"|q|": np.abs(piece["overlap"])} if "overlap" in piece else {}
+        watched |= {} if self.traits.symmetric else {"m": piece["spins"]}
+        self._watched = list(watched)
+        for name, draws in watched.items():
+            self._add(name, quarter, draws)
+        return watched
+
+    def _add(self, name: str, quarter: int, draws: np.ndarray, variances: Any = None) -> None:
+        if name not in self.series:
+            self.series[name] = Series(draws)
+        self.series[name].add(quarter, draws, variances)
+
+    def evidence(self, beta: int) -> dict[str, Evidence]:
+        rounding = {"e": readings.resolution(self.traits)}
+        return {
+            name: Evidence(self.series[name], beta, rounding.get(name, 1e-9))
+            for name in self._watched
+        }
+
+    def objection(self, beta: int, forgetful: bool) -> str | None:
+        """Why the chains at one beta aren't stationary, if anything shows it."""
+        roles = self.ensemble.roles
+        starts = {"ordered or at random": roles == RANDOM}
+        if not self.traits.symmetric:
+            starts |= {"up": roles == TOP, "down": roles == BOTTOM}
+        found = (x.objection(name, starts, forgetful) for name, x in self.evidence(beta).items())
+        return next(filter(None, found), None)
+
+    def time(self, beta: int) -> float:
+        """The longest autocorrelation time, roughly."""
+        return max(evidence.time for evidence in self.evidence(beta).values())

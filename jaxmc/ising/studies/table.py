@@ -1,0 +1,50 @@
+"""One model's points as text."""
+
+from jaxmc.host.text import counted, listing, printable
+from jaxmc.ising.studies.results import QUANTITIES, Measurement, Scan
+
+_COLUMNS = (
+    "overlap spin_glass_susceptibility overlap_binder overlap_length overlap_time",
+    "staggered_magnetization staggered_susceptibility staggered_binder correlation_length "
+    "staggered_time",
+    "abs_magnetization susceptibility binder correlation_length magnetization_time",
+)
+
+
+def headline_quantities(scan: Scan) -> list[str]:
+    """The energy and specific heat, and what describes the model's own kind of order."""
+    measured = scan.quantities
+    order = next(names for names in map(str.split, _COLUMNS) if names[0] in measured)
+    signed = any(point.estimates["magnetization"].stderr > 0 for point in scan)
+    names = ["energy", "specific_heat", *["magnetization"] * signed, *order]
+    return [name for name in names if name in measured]
+
+
+def table(scan: Scan) -> str:
+    first, names = scan[0], headline_quantities(scan)
+    header = ["T", *(QUANTITIES[name] for name in names), "burn-in"]
+    rows = [_row(point, names) for point in scan]
+    full = [header, *(row for row in rows if len(row) == len(header))]
+    widths = [max(map(len, column)) for column in zip(*full, strict=True)]
+    widths[0] = max(len(row[0]) for row in (header, *rows))
+    lines = [printable(first.model), f"{first.kernel}, {counted(first.chains, 'chain')}", ""]
+    for temperature, *cells in (header, *rows):
+        padded = map(str.rjust, cells, widths[1:]) if len(cells) > 1 else cells
+        lines.append("  ".join(["", temperature.ljust(widths[0]), *padded]))
+    grounds: dict[str, list[str]] = {}
+    for point, row in zip(scan, rows, strict=True):
+        if point.equilibrated:
+            grounds.setdefault(point.evidence.partition(":")[0], []).append(row[0])
+    notes = [
+        f"Burn-in{f' at T = {listing(temperatures)}' * (len(temperatures) < len(scan))}: {ground}."
+        for ground, temperatures in grounds.items()
+    ]
+    return "\n".join(lines + [""] * bool(notes) + notes)
+
+
+def _row(point: Measurement, names: list[str]) -> list[str]:
+    temperature = f"{point.temperature:.6g}"
+    if not point.equilibrated:
+        return [temperature, f"NOT EQUILIBRATED: {point.evidence}"]
+    cells = (str(point.estimates[name]).replace("unknown", "-") for name in names)
+    return [temperature, *cells, f"{point.burn_in:,}"]
