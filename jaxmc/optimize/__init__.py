@@ -1,1 +1,17 @@
-"""Simulated annealing, and the problems that are solved with it."""
+"""Simulated annealing, and on it max-cut, vertex cover, clique and QUBO. See docs/optimize.md."""
+
+from jaxmc.optimize.annealing import Annealed, anneal
+from jaxmc.optimize.covers import clique, independent_set, vertex_cover
+from jaxmc.optimize.quadratic import max_cut, qubo
+from jaxmc.optimize.search import Solved
+
+__all__ = [
+    "Annealed",
+    "Solved",
+    "anneal",
+    "clique",
+    "independent_set",
+    "max_cut",
+    "qubo",
+    "vertex_cover",
+]

@@ -1,0 +1,154 @@
+"""Max-cut and QUBO, as the ground states of Ising models."""
+
+import math
+from typing import Any, Unpack
+
+import numpy as np
+from jax import Array
+
+from jaxmc import ising
+from jaxmc.core.kernel import Kernel
+from jaxmc.host.checks import edge_list, numbers
+from jaxmc.ising.qubo import merged, per_site, terms_of
+from jaxmc.optimize.network import MAX_VERTICES, Network
+from jaxmc.optimize.schedules import Schedule, for_couplings
+from jaxmc.optimize.search import Effort, Search, Solved
+
+_MOST_DESCENTS = 100
+
+
+def max_cut(
+    key: Array,
+    edges: Any,
+    weights: Any = None,
+    *,
+    vertices: int | None = None,
+    **effort: Unpack[Effort],
+) -> Solved:
+    """Part the vertices in two, so that the edges between the sides weigh as much as possible.
+
+    `solution` is True for the vertices on the other side from vertex 0.
+
+    Args:
+        key: A JAX key. It fixes the result, unless there is a limit in seconds.
+        edges: Pairs of vertices numbered from 0, shaped (m, 2). Repeats add up.
+        weights: One real number, or one per edge. By default 1.
+        vertices: How many there are, if the last ones have no edges.
+        effort: `sweeps` or `seconds`, for one anneal of that length; `target`, a value to stop at;
+            `chains`; `progress`. By default, rounds double in length until the answer settles.
+
+    >>> import jax
+    >>> max_cut(jax.random.key(0), [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]).value
+    4
+    """
+    search = Search(key, **effort)
+    pairs, count = vertex_pairs(edges, vertices)
+    sizes = numbers("weights", 1 if weights is None else weights)
+    if sizes.shape not in ((), (len(pairs),)):
+        raise ValueError(
+            f"weights must be one number, or one for each of {len(pairs):,} edges; got shape "
+            f"{sizes.shape}"
+        )
+    return search.solve(_Cut(pairs, np.broadcast_to(sizes, len(pairs)), count))
+
+
+def qubo(key: Array, Q: Any, *, maximize: bool = False, **effort: Unpack[Effort]) -> Solved:
+    """Minimise, or maximise, x' Q x over vectors x of 0 and 1.
+
+    Q is a square array, a SciPy sparse matrix, or a dict {(i, j): value} with variables numbered
+    from 0. Both triangles count. The other arguments are those of `max_cut`.
+    """
+    search = Search(key, **effort)
+    return search.solve(_Qubo(Q, maximize))
+
+
+def vertex_pairs(edges: Any, vertices: int | None) -> tuple[np.ndarray, int]:
+    try:
+        return edge_list(edges, vertices, "vertex", MAX_VERTICES)
+    except (TypeError, ValueError) as error:
+        raise type(error)(str(error).replace("vertexs", "vertices")) from None
+
+
+class _Spins:
+    """A value that is `offset + slope * H` for the Ising model with these terms."""
+
+    def __init__(
+        self,
+        edges: np.ndarray,
+        couplings: np.ndarray,
+        fields: np.ndarray,
+        offset: float,
+        slope: float,
+    ) -> None:
+        self._network = network = Network(edges, couplings)
+        self.sites, self.size, self.maximize = network.sites, network.size, slope < 0
+        # A field that outweighs its site's couplings decides the spin, however large it is.
+        self._reach = per_site(edges, np.abs(couplings), len(fields))
+        capped = fields.clip(-2 * self._reach, 2 * self._reach)
+        self._alone, self._fields = fields > 0, capped[network.vertices]
+        self._unit = np.abs(couplings).max(initial=0)
+        self._offset = offset - slope * np.abs(fields - capped).sum()
+        self._slope = slope * self._unit
+
+    def kernel(self) -> Kernel:
+        return ising.metropolis(ising.graph(*self._terms(), sites=self.sites), 1.0)
+
+    def schedule(self) -> Schedule:
+        return for_couplings(*self._terms())
+
+    def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In units of the largest coupling."""
+        network = self._network
+        return network.edges, network.weights / self._unit, self._fields / self._unit
+
+    def energy_at(self, value: float) -> float:
+        return (value - self._offset) / self._slope
+
+    def _lowest(self, bits: np.ndarray) -> np.ndarray:
+        """All the bits, from the candidates after single flips have taken them down in float64."""
+        network, fields = self._network, self._fields[:, None]
+        spins = np.where(bits, 1.0, -1.0)
+        rounding = 2.0**-48 * self._reach[network.vertices, None]
+        for _ in range(_MOST_DESCENTS):
+            pull = network.matrix @ spins
+            if not (wrong := spins * (pull + fields) < -rounding).any():
+                break
+            spins[network.unopposed(wrong)] *= -1
+        else:
+            pull = network.matrix @ spins
+        everything = self._alone.copy()
+        everything[network.vertices] = network.combined(spins > 0, spins * (pull / 2 + fields))
+        return everything
+
+
+class _Cut(_Spins):
+    name = "Weight of the cut"
+
+    def __init__(self, pairs: np.ndarray, weights: np.ndarray, count: int) -> None:
+        self._pairs, self._weights = pairs, weights
+        _, edges, totals = merged(pairs, weights, count)
+        super().__init__(edges, -totals, np.zeros(count), totals.sum() / 2, -0.5)
+
+    def finish(self, bits: np.ndarray) -> tuple[float, np.ndarray]:
+        side = self._lowest(bits)
+        side ^= side[0]
+        return _total(self._weights, np.not_equal(*side[self._pairs.T])), side
+
+
+class _Qubo(_Spins):
+    def __init__(self, Q: Any, maximize: bool) -> None:
+        self.name = f"{'Highest' if maximize else 'Lowest'} value of the QUBO"
+        self._given, sign = terms_of(Q), -1 if maximize else 1
+        couplings, fields, offset = self._given.in_spins()
+        super().__init__(self._given.pairs, sign * couplings, sign * fields, offset, sign)
+
+    def finish(self, bits: np.ndarray) -> tuple[float, np.ndarray]:
+        x, (linear, pairs, values) = self._lowest(bits), self._given
+        return _total(np.r_[linear, values], np.r_[x, x[pairs].all(axis=1)]), x.astype(np.int64)
+
+
+def _total(values: np.ndarray, chosen: np.ndarray) -> float:
+    """Rounded once at most, and an int if all the values are whole."""
+    if (values == np.rint(values)).all() and np.abs(values).sum() < 2**53:
+        return int(values[chosen].sum())
+    return math.fsum(values[chosen].tolist())
