@@ -14,6 +14,8 @@ from jaxmc.core.xla import materialize, materialize_on_one_thread
 WORD = 32
 READS = 4
 RUN = 16  # terms that are added up in one piece of straight code
+STRIDE = 12  # a multiple of this many rows is counted or weighed with no padding
+MOST_IN_OCTET = RUN * STRIDE  # such rows, for `count_in_octets` to give one run
 
 
 def mask_of(flags: Any) -> Array:
@@ -38,7 +40,7 @@ def to_word(flags: Array, axis: int) -> Array:
 def by_bit(words: Array, axis: int) -> Array:
     """The inverse of `to_word`."""
     shape = (*words.shape[:axis], WORD, *words.shape[axis:])
-    return jnp.expand_dims(words, axis) >> lax.broadcasted_iota(np.uint32, shape, axis) & 1 != 0
+    return jnp.expand_dims(words, axis) & 1 << lax.broadcasted_iota(np.uint32, shape, axis) != 0
 
 
 def by_count(words: Sequence[Array]) -> list[Array]:
@@ -66,15 +68,24 @@ def count_bits(*sources: Callable[[], Array], one_thread: bool = False) -> Array
     first stage. That stage reads each word `READS` times, and XLA won't fuse a gather that is read
     more than once: a source that gathers makes that many copies, and any other just one.
     """
-    stage = materialize_on_one_thread if one_thread else materialize
+    octets = count_in_octets(*sources, one_thread=one_thread)
+    counts = _stage(one_thread)(lambda: _add_rows(octets[:, :, None], 16, 4, 8, 0xFF))
+    return counts.sum(axis=1, dtype=np.uint32).astype(np.int32)
+
+
+def count_in_octets(*sources: Callable[[], Array], one_thread: bool = False) -> Array:
+    """Counts to add up, shaped (batch, run, 8, lane): octet k of entry i is for bit 8 k + i."""
+    stage = _stage(one_thread)
 
     def first_stage(source: Callable[[], Array]) -> Array:
         return stage(lambda: _add_rows(source()[:, :, :, None], 15, READS, 1, 0x11111111))
 
     nibbles = jnp.concatenate([first_stage(source) for source in sources], axis=1)
-    octets = stage(lambda: _add_rows(nibbles[:, :, None], 16, 2, 4, 0x0F0F0F0F))
-    counts = stage(lambda: _add_rows(octets[:, :, None], 16, 4, 8, 0xFF))
-    return counts.sum(axis=1, dtype=np.uint32).astype(np.int32)
+    return stage(lambda: _add_rows(nibbles[:, :, None], 16, 2, 4, 0x0F0F0F0F))
+
+
+def _stage(one_thread: bool) -> Callable[[Callable[[], Array]], Array]:
+    return materialize_on_one_thread if one_thread else materialize
 
 
 def signed_sum(words: Array, weights: Array) -> Array:
@@ -89,7 +100,8 @@ def signed_sum(words: Array, weights: Array) -> Array:
         pairs = [(runs[..., i, :], terms[..., i, :, :]) for i in range(runs.shape[-2])]
         return total([jnp.where(by_bit(x, x.ndim - 1), w, -w) for x, w in pairs])
 
-    return materialize(partial_sums).sum(axis=-3)
+    sums = materialize(partial_sums)
+    return sums.sum(axis=-3) if sums.shape[-3] > 2 * RUN else total(jnp.unstack(sums, axis=-3))
 
 
 def _in_runs(array: Array, axis: int, most: int) -> Array:

@@ -1,6 +1,7 @@
 """Probabilities, and random words whose bits are set with those probabilities."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -44,6 +45,12 @@ class Chance(NamedTuple):
             jnp.where(self.inverted, np.uint32(2**TAIL_BITS) - tail, tail),
         )
 
+    def table(self) -> tuple[Array, Array]:
+        """The head's bits on a new first axis, lowest first, each filling a word; and the tail."""
+        head, tail = self.fixed_point()
+        places = lax.broadcasted_iota(np.uint32, (HEAD_BITS, *head.shape), 0)
+        return mask_of(head[None] >> places & 1), tail
+
     def exceeds(self, head: Array, tail: Array) -> Array:
         """Whether it is above the uniform in the low 16 bits of `head` and top 31 of `tail`.
 
@@ -75,54 +82,70 @@ class Uniforms(NamedTuple):
         *planes, tail = (bits for stream in range(3) for bits in noise.bits(word, row, stream))
         return cls(planes, tail >> WORD - TAIL_BITS)
 
-    def below(self, cases: Sequence[tuple[Array, Array, Array]]) -> Array:
-        """Set where the uniform is below its threshold. A case is (its bits, head, tail)."""
-        below = union([bits & mask_of(self.tail < tail) for bits, _, tail in cases])
+    def below(self, cases: Sequence[Array], chances: Chance) -> Array:
+        """Set where the uniform is below its chance. The bits in `cases[k]` have chance k.
+
+        The chances are shaped (case, 1, 1 or row, 1).
+        """
+        same = chances.rare.shape[2] == 1  # then XLA moves the table out of the runner's loop
+        planes, tails = chances.table() if same else materialize(chances.table)
+        below = union([bits & mask_of(self.tail < tails[k]) for k, bits in enumerate(cases)])
         for i, random in enumerate(self.planes):  # from the lowest up, a differing bit overrules
-            threshold = union([bits & mask_of(head >> i & 1) for bits, head, _ in cases])
+            threshold = union([bits & planes[i, k] for k, bits in enumerate(cases)])
             below = (threshold & random) | (below & (threshold | random))
         return below
 
 
 def bit_by_bit(
-    noise: Noise, shape: Shape, first_row: Array | int, chance_of: Callable[[int], Chance]
+    noise: Noise, shape: Shape, first_row: Array | int, chances: Callable[[], list[Chance]]
 ) -> Array:
     """Words shaped (stack, row, lane), each bit of which is set with a chance of its own.
 
-    `chance_of(i)` is for bit i of each octet, shaped (stack, octet, row, lane). One block of noise
+    `chances()[i]` is for bit i of each octet, shaped (stack, row, octet, lane). One block of noise
     holds an octet's heads, and the tail, which one bit in 2**16 looks at, is common to the row.
     """
     stack, rows, lanes = shape
-    tail = noise.bits(_NO_WORD, indices((1, 1, rows, 1), first_row)[1], 1)[0]
+    tail = noise.bits(_NO_WORD, indices((1, rows, 1, 1), first_row)[1], 1)[0]
 
     def octets() -> Array:
-        word, row = indices((stack, OCTETS, rows, lanes), first_row)
-        block = noise.bits(word * OCTETS + lax.broadcasted_iota(np.uint32, word.shape, 1), row)
+        word, row = indices((stack, rows, OCTETS, lanes), first_row)
+        block = noise.bits(word * OCTETS + lax.broadcasted_iota(np.uint32, word.shape, 2), row)
         heads = [bits >> shift for bits in block for shift in (0, LONG_HEAD_BITS)]
-        flags = [chance_of(i).exceeds(head, tail) for i, head in enumerate(heads)]
-        return union([flag.astype(np.uint32) << i for i, flag in enumerate(flags)])
+        flags = [chance.exceeds(head, tail) for chance, head in zip(chances(), heads, strict=True)]
+        words = union([flag.astype(np.uint32) << i for i, flag in enumerate(flags)])
+        # With one lane, it is the loop over rows that fills a vector.
+        return words.swapaxes(1, 2).reshape(stack, OCTETS, rows) if lanes == 1 else words
 
-    drawn = materialize(octets)
-    return union([drawn[:, octet] << 8 * octet for octet in range(OCTETS)])
-
-
-def flags_at(words: Array, i: int) -> Array:
-    """Bit i of each octet, from words shaped (stack, 1 or octet, row, lane)."""
-    shape = (len(words), OCTETS, *words.shape[2:])
-    return words >> 8 * lax.broadcasted_iota(np.uint32, shape, 1) & (1 << i) != 0
+    drawn = jnp.unstack(materialize(octets), axis=1 if lanes == 1 else 2)
+    return union([words << 8 * octet for octet, words in enumerate(drawn)]).reshape(shape)
 
 
-def values_at(values: Array, i: int) -> Array:
-    """The entries for bit i of each octet, from (stack, row, 1 or 32, lane)."""
-    return (values if values.shape[2] == 1 else values[:, :, i::8]).swapaxes(1, 2)
+def by_octet(words: Array) -> Array:
+    """Each octet in the low bits of a word, from words shaped (stack, row, 1 or octet, lane)."""
+    shape = (*words.shape[:2], OCTETS, words.shape[3])
+    return words >> 8 * lax.broadcasted_iota(np.uint32, shape, 2)
+
+
+def eight_flags(words: Array) -> list[Array]:
+    """Bit 0, 1, ... of each octet."""
+    octets = by_octet(words)
+    return [octets & (1 << i) != 0 for i in range(8)]
+
+
+def eight_values(values: Array, *index: int) -> list[Array]:
+    """The entries for bit 0, 1, ... of each octet, from (stack, row, *index, 1 or 32, lane)."""
+    if values.shape[-2] == 1:
+        return [values[:, :, *index]] * 8
+    # One slice each, straight from the array: XLA would store one that the others shared.
+    ranges = [slice(at, at + 1) for at in index]
+    shape = (*values.shape[:2], OCTETS, values.shape[-1])
+    return [values[:, :, *ranges, i::8].reshape(shape) for i in range(8)]
 
 
 def coins(noise: Noise, shape: Shape, chance: Chance) -> Array:
     """Words shaped (stack, row, lane), for chances that broadcast to (row, 32, lane)."""
     if chance.rare.shape[1] > 1:
-        return bit_by_bit(
-            noise, shape, 0, lambda i: Chance(*(values_at(x[None], i) for x in chance))
-        )
-    head, tail = materialize(chance.fixed_point)
-    everywhere = jnp.uint32(2**WORD - 1)
-    return Uniforms.draw(noise, shape, 0).below([(everywhere, head[None, :, 0], tail[None, :, 0])])
+        rare, inverted = (partial(eight_values, x[None]) for x in chance)
+        return bit_by_bit(noise, shape, 0, lambda: list(map(Chance, rare(), inverted())))
+    every_bit, only_case = jnp.uint32(2**WORD - 1), Chance(*(x[None, None, :, 0] for x in chance))
+    return Uniforms.draw(noise, shape, 0).below([every_bit], only_case)

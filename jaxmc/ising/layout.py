@@ -17,7 +17,7 @@ from jax import Array, lax
 from jaxmc.core.trees import pytree, static
 from jaxmc.core.xla import look_up
 from jaxmc.host.checks import is_traced
-from jaxmc.ising.bits import READS, WORD, by_bit, mask_of
+from jaxmc.ising.bits import READS, RUN, STRIDE, WORD, by_bit, mask_of
 from jaxmc.ising.graphs import adjacency
 
 _GROUP_DEGREES = np.array([8, *4 ** np.arange(2, 16)])  # the highest degree of each kind of group
@@ -149,7 +149,8 @@ def arrange(edges: np.ndarray, present: np.ndarray, colors: np.ndarray) -> Layou
     changes = np.flatnonzero(np.diff((part * len(_GROUP_DEGREES) + kind)[site_of_row])) + 1
     for members in np.split(site_of_row, changes):
         used = degree[members].astype(np.int32)
-        slots = np.arange(max(used.max(), 1))
+        width = max(used.max(), 1)
+        slots = np.arange(width + -width % STRIDE * (width > RUN))
         entries = np.where(slots < used[:, None], first_entry[members, None] + slots, -1)
         sizes = np.bincount(colors[members])
         group = Group(

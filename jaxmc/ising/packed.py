@@ -146,8 +146,8 @@ class Packed:
 
 
 def indices(shape: tuple[int, ...], first_row: Array | int) -> tuple[Array, Array]:
-    """The word and the row of each element of an array shaped (stack, ..., row, lane)."""
-    axes = 0, len(shape) - 2, len(shape) - 1
+    """The word and the row of each element of an array shaped (stack, row, ..., lane)."""
+    axes = 0, 1, len(shape) - 1
     stack, row, lane = (lax.broadcasted_iota(np.uint32, shape, axis) for axis in axes)
     word = lane if shape[0] == 1 else stack if shape[-1] == 1 else stack * shape[-1] + lane
     return word, row + jnp.asarray(first_row).astype(np.uint32)

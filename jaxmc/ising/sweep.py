@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxmc.core.noise import Noise
 from jaxmc.core.xla import materialize
 from jaxmc.ising.bits import by_bit, count_bits
-from jaxmc.ising.chances import flags_at, values_at
+from jaxmc.ising.chances import eight_flags, eight_values
 from jaxmc.ising.layout import Group, Layout
 from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
@@ -49,11 +49,14 @@ def _sweep_complete(noise: Noise, rule: Rule, layout: Layout, state: Packed) -> 
         words, ups = loop
         old = materialize(lambda: lax.dynamic_slice_in_dim(words, row, 1, axis=1))
 
-        def pull(i: int) -> Array:
-            others = values_at(ups, i) - flags_at(old[:, None], i).astype(np.int32)
-            return rule.coupling * (2 * others - (group.rows - 1)).astype(rule.coupling.dtype)
+        def pull(count: Array, up: Array) -> Array:
+            level = 2 * (count - up.astype(np.int32)) - (group.rows - 1)
+            return rule.coupling * level.astype(rule.coupling.dtype)
 
-        new = redraw_under(noise, rule, pull, old, group.tile(row, 1), row)
+        def pulls() -> list[Array]:
+            return list(map(pull, eight_values(ups), eight_flags(old[:, :, None])))
+
+        new = redraw_under(noise, rule, pulls, old, group.tile(row, 1), row)
         ups += by_bit(new, 2).astype(np.int32) - by_bit(old, 2).astype(np.int32)
         return lax.dynamic_update_slice_in_dim(words, new, row, axis=1), ups
 

@@ -5,6 +5,7 @@ the neighbours while the uniform doesn't depend on them, which is what makes tha
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,13 +13,32 @@ from jax import Array
 
 from jaxmc.core.noise import Noise
 from jaxmc.core.xla import materialize
-from jaxmc.ising.bits import READS, RUN, by_count, count_bits, mask_of, signed_sum, total, union
-from jaxmc.ising.chances import OCTETS, Chance, Uniforms, bit_by_bit, flags_at, values_at
+from jaxmc.ising.bits import (
+    MOST_IN_OCTET,
+    READS,
+    RUN,
+    by_count,
+    count_bits,
+    count_in_octets,
+    mask_of,
+    signed_sum,
+    total,
+    union,
+)
+from jaxmc.ising.chances import (
+    OCTETS,
+    Chance,
+    Uniforms,
+    bit_by_bit,
+    by_octet,
+    eight_flags,
+    eight_values,
+)
 from jaxmc.ising.layout import Group, rows_of
 from jaxmc.ising.rules import Rule
 
-Pull = Callable[[int], Array]
-"""sum(J_uv s_v) for one bit of each octet, as `bit_by_bit` takes them."""
+Pulls = Callable[[], list[Array]]
+"""sum(J_uv s_v) for each bit of an octet, as `bit_by_bit` takes them."""
 
 
 def redraw(
@@ -28,46 +48,58 @@ def redraw(
     narrow = group.width <= RUN  # straight code grows with the degree, and so does its compilation
     if narrow and group.weight is None and rule.field.ndim < 2:
         return group.held(_bitwise(noise, rule, source, own, group, row))
-    pull = (_narrow_pull if narrow else _wide_pull)(rule, source, group)
-    return redraw_under(noise, rule, pull, own, group, row)
+    pulls = (_narrow_pulls if narrow else _wide_pulls)(rule, source, group)
+    return redraw_under(noise, rule, pulls, own, group, row)
 
 
 def redraw_under(
-    noise: Noise, rule: Rule, pull: Pull, own: Array, group: Group, row: Array | int
+    noise: Noise, rule: Rule, pulls: Pulls, own: Array, group: Group, row: Array | int
 ) -> Array:
     """With a chance for each bit, which takes an exponential."""
 
-    def chance(i: int) -> Chance:
-        field = rule.field if group.field is None else values_at(group.field[None], i)
-        return rule.chance(pull(i) + field, flags_at(own[:, None], i))
+    def chances() -> list[Chance]:
+        fields = [rule.field] * 8 if group.field is None else eight_values(group.field[None])
+        return list(map(rule.chance, map(jnp.add, pulls(), fields), eight_flags(own[:, :, None])))
 
-    return group.held(bit_by_bit(noise, own.shape, row, chance))
+    return group.held(bit_by_bit(noise, own.shape, row, chances))
 
 
-def _narrow_pull(rule: Rule, source: Array, group: Group) -> Pull:
+def _narrow_pulls(rule: Rule, source: Array, group: Group) -> Pulls:
     weights = group.weights(rule.coupling)[None]
-    # Each octet gathers for itself: XLA won't fuse a gather that is read more than once.
-    rows = jnp.broadcast_to(group.neighbours.T[:, None], (group.width, OCTETS, group.rows))
-    words = [rows_of(source, each) for each in rows]
 
-    def term(i: int, slot: int) -> Array:
-        weight = values_at(weights[:, :, slot], i)
-        return jnp.where(flags_at(words[slot], i), weight, -weight)
+    def terms(slot: int) -> list[Array]:
+        # Each octet gathers for itself: XLA won't fuse a gather that is read more than once.
+        rows = jnp.broadcast_to(group.neighbours[:, slot, None], (group.rows, OCTETS))
+        pairs = zip(eight_flags(rows_of(source, rows)), eight_values(weights, slot), strict=True)
+        return [jnp.where(up, weight, -weight) for up, weight in pairs]
 
-    return lambda i: total([term(i, slot) for slot in range(group.width)])
+    return lambda: list(map(total, zip(*map(terms, range(group.width)), strict=True)))
 
 
-def _wide_pull(rule: Rule, source: Array, group: Group) -> Pull:
+def _wide_pulls(rule: Rule, source: Array, group: Group) -> Pulls:
     stack, _, lanes = source.shape
-    if group.weight is None:
-        ups = count_bits(lambda: group.read_all(source).reshape(-1, group.width, READS, lanes))
-        degree = group.width if group.degree is None else group.degree[None, :, None, None]
-        levels = 2 * ups.reshape(stack, group.rows, -1, lanes) - degree
-        pulls = rule.coupling * levels.astype(rule.coupling.dtype)
-    else:
+    if group.weight is not None:
         words = materialize(lambda: rows_of(source, group.neighbours))
-        pulls = signed_sum(words, group.weight[None])
-    return lambda i: values_at(pulls, i)
+        return partial(eight_values, signed_sum(words, group.weight[None]))
+
+    def neighbours() -> Array:
+        return group.read_all(source).reshape(-1, group.width, READS, lanes)
+
+    fits = group.width <= MOST_IN_OCTET
+    counts = (count_in_octets if fits else count_bits)(neighbours)
+    counts = counts.reshape(stack, group.rows, -1, lanes)
+
+    def pulls() -> list[Array]:
+        ups = (
+            [by_octet(counts[:, :, i, None]) & 0xFF for i in range(8)]
+            if fits
+            else eight_values(counts)
+        )
+        degree = group.width if group.degree is None else group.degree[None, :, None, None]
+        levels = [2 * count.astype(np.int32) - degree for count in ups]
+        return [rule.coupling * level.astype(rule.coupling.dtype) for level in levels]
+
+    return pulls
 
 
 def _bitwise(
@@ -78,9 +110,8 @@ def _bitwise(
     field = rule.field if group.field is None else group.field[None, None, :, 0]
     levels = np.array(list(by_level), rule.beta.dtype)[:, None, None, None]
     chance = rule.chance(rule.coupling * levels + field)
-    heads, tails = chance.fixed_point() if group.field is None else materialize(chance.fixed_point)
     uniforms = Uniforms.draw(noise, own.shape, row)
-    up = uniforms.below(list(zip(by_level.values(), heads, tails, strict=True)))
+    up = uniforms.below(list(by_level.values()), chance)
     if not rule.metropolis:
         return up
     pulled_up = union(
