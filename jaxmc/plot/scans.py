@@ -132,7 +132,8 @@ def overview(result: "Scan", figure: "FigureBase | None" = None) -> "FigureBase"
     for name, ax in zip(names, panels, strict=True):
         temperature_curve(result, name, ax).legend().remove()
     figure.legend(*_entries(panels), loc="outside lower center", ncols=6, frameon=False)
-    figure.suptitle(str(result[-1].model).replace(f" {result[-1].model.name},", ""), **VERBATIM)
+    facts = {str(point.model).replace(f" {point.model.name},", "") for point in result}
+    figure.suptitle(facts.pop() if len(facts) == 1 else "Ising models", **VERBATIM)
     return figure
 
 

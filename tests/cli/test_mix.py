@@ -34,16 +34,29 @@ def test_every_option_reaches_the_library(command):
         jax.random.key(7), kernel, chains=1000, eps=0.1, confidence=0.99, max_steps=20
     )
     assert (status, err) == (0, "")
-    assert (
-        json.loads(out)
-        == {"shape": [3, 3, 3], "beta": 0.25, "field": -0.5, "seed": 7} | mix.to_dict()
-    )
+    settings = {"shape": [3, 3, 3], "dim": 3, "beta": 0.25, "field": -0.5, "seed": 7}
+    assert json.loads(out) == settings | {"kernel": "heat-bath", "unit": "sweeps"} | mix.to_dict()
 
 
 def test_the_defaults_are_the_librarys(command):
     printed = json.loads(command("mix ising --size 2 --json")[1])
     mix = jaxmc.mixing(jax.random.key(0), ising.heat_bath(ising.lattice((2, 2)), 0.4))
     assert printed == printed | mix.to_dict()
+
+
+def test_glauber_dynamics_on_a_graph_counts_single_sites(command, tmp_path):
+    (path := tmp_path / "g.txt").write_text("a b -1\nb c -1\nc d -1\n")
+    line = "mix ising --kernel glauber --beta 0.8 --confidence 0.999999 --graph"
+    printed = json.loads(command(line, path, "--json")[1])
+    model = ising.graph([(0, 1), (1, 2), (2, 3)], -1.0)
+    low, high = printed["t_mix"]
+    assert low <= ising.gibbs_chain(model, 0.8, "random").mixing_time() <= high
+    assert (printed["start"], printed["max_steps"]) == ("worst case", 40_000)
+    assert "site updates" in command(line, path)[1].splitlines()[-1]
+
+
+def test_bounds_for_one_start_say_so(command):
+    assert "from all down only" in command("mix ising --size 2 --start down")[1]
 
 
 def test_no_upper_end(command):
@@ -80,6 +93,8 @@ def test_edge_cases_print_and_plot(command, tmp_path, options):
         ("--size 512 --chains 1000000000", "GiB"),
         ("--confidence 95", "between 0 and 1"),
         ("--seed -1", "--seed must be at least 0"),
+        ("--kernel wolf", "--kernel"),
+        ("--size 8,16", "one size"),
         ("--bita 1", "--bita"),
         ("--plot band.txt", ".png"),
         ("--plot no/such/band.png", "no folder"),

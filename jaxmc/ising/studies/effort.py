@@ -36,7 +36,7 @@ class Effort(NamedTuple):
         cost, copies = _COSTS.get(type(inner), 1), math.prod(model.batch)
         fewest = _FEWEST_WITH_SAMPLES if copies >= 16 else _FEWEST_CHAINS
         if chains is None:
-            wanted = _power_of_2(_SPINS_AT_ONCE / model.sites, 32, 256) // copies
+            wanted = _power_of_2(_SPINS_AT_ONCE / model.sites / betas, 32, 256) // copies
             chains = _power_of_2(wanted, fewest, 256)
         chains = whole("chains", chains, fewest, MAX_CHAINS)
         slow = _UNPACKED if model.signs is None or model.field.ndim or model.complete else 1

@@ -149,7 +149,7 @@ class Study:
             return self._record(ensemble, 0), [Verdict(False, failure)]
         wish = 0.0
         if not effort.fixed:  # a pilot, so that the run is long enough for an autocorrelation time
-            pilot = Stretch(ensemble, effort.steps).run().evidence(0)
+            pilot = Stretch(ensemble, effort.steps // 4).run().evidence(0)
             wish = 2 * TIMES_PER_WINDOW * max(x.time for name, x in pilot.items() if name != "m")
         recording = self._record(ensemble, min(wish, effort.max_steps))
         return recording, [Verdict(True, f"after Wolff moves, {verdict.evidence}")]
