@@ -1,7 +1,7 @@
 """Ising models on lattices and graphs, their bit-packed kernels, and measurements of them."""
 
 from jaxmc.ising.builders import curie_weiss, graph, lattice, spin_glass
-from jaxmc.ising.clusters import SwendsenWang, Wolff, swendsen_wang, wolff
+from jaxmc.ising.clusters import Houdayer, SwendsenWang, Wolff, houdayer, swendsen_wang, wolff
 from jaxmc.ising.exact import gibbs_chain
 from jaxmc.ising.kernels import HeatBath, Metropolis, heat_bath, metropolis
 from jaxmc.ising.model import Model
@@ -12,6 +12,7 @@ from jaxmc.ising.studies import *  # noqa: F403
 __all__ = [
     "Glauber",
     "HeatBath",
+    "Houdayer",
     "Metropolis",
     "Model",
     "SwendsenWang",
@@ -22,6 +23,7 @@ __all__ = [
     "glauber",
     "graph",
     "heat_bath",
+    "houdayer",
     "lattice",
     "magnetization",
     "metropolis",

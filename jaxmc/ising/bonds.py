@@ -1,5 +1,7 @@
 """Fortuin-Kasteleyn bonds between packed spins, and floods along them."""
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -12,24 +14,31 @@ from jaxmc.ising.layout import Group, Layout, by_seat, rows_of
 from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
 
-_PASSES = 4  # between two checks of whether a flood has stopped
+_PASSES = 8  # between two checks of whether a flood has stopped
+
+
+def edge_words(
+    model: Model, state: Packed, combine: Callable[[Array, Array], Array]
+) -> Callable[[], Array]:
+    """Words shaped (stack, edge, lane), from those of both ends, for a caller to materialize.
+
+    A last, empty row serves the unused slots.
+    """
+    spins, ends = state.by_site(model.layout), jnp.pad(model.edges, ((0, 1), (0, 0)))
+    real = mask_of(lax.iota(np.int32, len(ends)) < len(model.edges))[None, :, None]
+    return lambda: combine(rows_of(spins, ends[:, 0]), rows_of(spins, ends[:, 1])) & real
 
 
 def draw_bonds(noise: Noise, model: Model, beta: Array, state: Packed) -> Array:
-    """Words shaped (stack, edge, lane). A last, empty row serves the unused slots."""
-    stack, lanes = state.seating.shape
-    spins = state.by_site(model.layout)
-    ends = jnp.pad(model.edges, ((0, 1), (0, 0)))
+    """As `edge_words`. Only an edge whose spins agree with its sign can have a bond."""
     weights = jnp.pad(by_seat(model.weights, model.replicas), ((0, 1), (0, 0), (0, 0)))
     sizes = abs(weights) if model.signs is None else abs(model.coupling).reshape(1, 1, 1)
-    favoured, real = materialize(lambda: (_words(weights > 0), _words(weights != 0)))
+    positive = materialize(lambda: _words(weights > 0))
 
-    def bonds() -> Array:
-        unequal = rows_of(spins, ends[:, 0]) ^ rows_of(spins, ends[:, 1])
-        holds = coins(noise, (stack, len(ends), lanes), _holding(beta, sizes))
-        return (unequal ^ favoured) & real & holds
+    def bond(u: Array, v: Array) -> Array:
+        return (u ^ v ^ positive) & coins(noise, u.shape, _holding(beta, sizes))
 
-    return materialize(bonds)
+    return materialize(edge_words(model, state, bond))
 
 
 def draw_anchors(noise: Noise, model: Model, beta: Array, state: Packed) -> Packed:

@@ -1,5 +1,6 @@
-"""The cluster kernels: Swendsen-Wang and Wolff."""
+"""The cluster kernels: Swendsen-Wang, Wolff and Houdayer."""
 
+from abc import abstractmethod
 from typing import Any
 
 import jax
@@ -10,10 +11,11 @@ from jax import Array, lax
 from jaxmc.core import draws
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree
+from jaxmc.core.xla import materialize
 from jaxmc.host.checks import whole
 from jaxmc.ising.base import IsingKernel, checked
 from jaxmc.ising.bits import mask_of
-from jaxmc.ising.bonds import draw_anchors, draw_bonds, flood
+from jaxmc.ising.bonds import draw_anchors, draw_bonds, edge_words, flood
 from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.rules import HOLD
@@ -49,8 +51,28 @@ def wolff(model: Model, beta: Any, seeds: int = 4, sweeps: int = 6) -> "Wolff":
     >>> wolff(ising.lattice((32, 32)), beta=0.44)
     Wolff at beta = 0.44 on the Ising model: 32x32 torus, J = 1, h = 0
     """
-    counts = whole("seeds", seeds, 1, MAX_COUNT), whole("sweeps", sweeps, 0, MAX_COUNT)
-    return Wolff(*_with_edges(model, beta), *jax.device_put(tuple(map(np.int32, counts))))
+    return Wolff(*_with_edges(model, beta), *_counts(seeds, sweeps, 0))
+
+
+def houdayer(model: Model, beta: Any, seeds: int = 4, sweeps: int = 6) -> "Houdayer":
+    """For two replicas of a glass: exchange connected sets of sites where they differ, then sweep.
+
+    The move keeps their total energy. It helps in two dimensions, under parallel tempering. Its
+    seeds and sweeps are as for `wolff`, but without a sweep it would not be ergodic.
+
+    >>> from jaxmc import ising
+    >>> houdayer(ising.lattice((4, 4)).replace(replicas=2), beta=2).title
+    'Houdayer'
+    """
+    model, beta = _with_edges(model, beta)
+    if model.replicas != 2:
+        raise ValueError("Houdayer's move is between two replicas: use model.replace(replicas=2)")
+    return Houdayer(model, beta, *_counts(seeds, sweeps, 1))
+
+
+def _counts(seeds: int, sweeps: int, fewest_sweeps: int) -> tuple[Array, Array]:
+    counts = whole("seeds", seeds, 1, MAX_COUNT), whole("sweeps", sweeps, fewest_sweeps, MAX_COUNT)
+    return jax.device_put(tuple(map(np.int32, counts)))
 
 
 def _with_edges(model: Model, beta: Any) -> tuple[Model, Array]:
@@ -103,28 +125,21 @@ class SwendsenWang(IsingKernel):
 
 
 @pytree
-class Wolff(IsingKernel):
-    """Build one with `wolff`."""
+class Seeded(IsingKernel):
+    """A move that flips what grows from some seeds, followed by heat-bath sweeps."""
 
     seeds: Array
     sweeps: Array
-    title = "Wolff"
+
+    @abstractmethod
+    def flips(self, noise: Noise, state: Packed, seeds: Packed) -> Packed: ...
 
     def step(self, noise: Noise, state: Packed) -> tuple[Packed, dict[str, Array]]:
-        model, rule = self.model, self.rule()
-        bonds = draw_bonds(noise.fork(_BONDS), model, rule.beta, state)
-        reached = flood(model.layout, bonds, self._sown(noise.fork(_CHOICES), state))
-
-        def unanchored() -> Packed:
-            anchors = draw_anchors(noise.fork(_ANCHORS), model, rule.beta, state)
-            stuck = flood(model.layout, bonds, anchors.map(jnp.bitwise_and, reached))
-            return reached.map(jnp.bitwise_xor, stuck)
-
-        anchored = jnp.any(model.field != 0) | (model.clamped is not None)
-        state = state.map(jnp.bitwise_xor, lax.cond(anchored, unanchored, lambda: reached))
+        seeds, rule = self._sown(noise.fork(_CHOICES), state), self.rule()
+        state = state.map(jnp.bitwise_xor, self.flips(noise, state, seeds))
 
         def relax(turn: Array, state: Packed) -> Packed:
-            return sweep(noise.fork(_SWEEPS + turn), rule, model, state)
+            return sweep(noise.fork(_SWEEPS + turn), rule, self.model, state)
 
         return lax.fori_loop(np.int32(0), self.sweeps, relax, state), {}
 
@@ -140,3 +155,37 @@ class Wolff(IsingKernel):
             return seats.add(words, row, moving & ~seats.read(words, row))
 
         return state.with_rows(lax.fori_loop(np.int32(0), self.seeds, sow, empty))
+
+
+@pytree
+class Wolff(Seeded):
+    """Build one with `wolff`."""
+
+    title = "Wolff"
+
+    def flips(self, noise: Noise, state: Packed, seeds: Packed) -> Packed:
+        model, beta = self.model, self.rule().beta
+        bonds = draw_bonds(noise.fork(_BONDS), model, beta, state)
+        reached = flood(model.layout, bonds, seeds)
+
+        def unanchored() -> Packed:
+            anchors = draw_anchors(noise.fork(_ANCHORS), model, beta, state)
+            stuck = flood(model.layout, bonds, anchors.map(jnp.bitwise_and, reached))
+            return reached.map(jnp.bitwise_xor, stuck)
+
+        anchored = jnp.any(model.field != 0) | (model.clamped is not None)
+        return lax.cond(anchored, unanchored, lambda: reached)
+
+
+@pytree
+class Houdayer(Seeded):
+    """Build one with `houdayer`."""
+
+    title = "Houdayer"
+
+    def flips(self, noise: Noise, state: Packed, seeds: Packed) -> Packed:
+        # The replicas are neighbouring bits. The flood runs in the lower, and both flip.
+        unequal = state.map(lambda words: (words ^ words >> 1) & 0x55555555)
+        bonds = edge_words(self.model, unequal, jnp.bitwise_and)
+        reached = flood(self.model.layout, materialize(bonds), seeds.map(jnp.bitwise_and, unequal))
+        return reached.map(lambda words: words | words << 1)

@@ -11,6 +11,10 @@ def signs(count):
     return np.random.default_rng(count).choice([-1, 1], count)
 
 
+def normals(count):
+    return np.random.default_rng(count).normal(size=count)
+
+
 def random_edges(sites, count):
     pairs = np.random.default_rng(sites).integers(sites, size=(count, 2))
     return pairs[pairs[:, 0] != pairs[:, 1]]
