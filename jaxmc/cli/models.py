@@ -135,7 +135,7 @@ class ModelOptions:
         graph = jaxmc.formats.read_graph(path, header=self.header)
         if len(graph.loops):
             loops = counted(len(graph.loops), "loop")
-            print(f"jaxmc: note: left out {loops}, which only shift the energy", file=sys.stderr)
+            print(f"jaxmc: note: left out {loops}: a loop only shifts the energy", file=sys.stderr)
         weights = self.coupling * (1.0 if graph.weights is None else graph.weights)
         return jaxmc.ising.graph(graph.edges, weights, self.field, sites=len(graph.labels))
 

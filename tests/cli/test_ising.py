@@ -19,7 +19,7 @@ def test_the_table_and_every_file(command, tmp_path):
     status, out, err = command(f"{SMALL} -T 1.5:3.5:2,tc", *files)
     frame = pandas.read_csv(csv)
     assert (status, err) == (0, "")
-    assert "Wolff, 256 chains" in out
+    assert "Wolff (6 sweeps a step), 256 chains" in out
     assert frame.temperature.tolist() == pytest.approx([1.5, 3.5, ising.critical_temperature()])
     assert str(ising.Estimate(frame.binder[2], frame.binder_stderr[2])) in out
     exact = ising.enumeration(ising.lattice((4, 4)), frame.beta.to_numpy())

@@ -15,7 +15,7 @@ LEAST_STEPS = 16
 _FEWEST_CHAINS, _FEWEST_WITH_SAMPLES = 16, 4
 _SPINS_AT_ONCE, _LEAST_WORK = 2**19, 2**17
 _MEASURING, _BURNING = 2**29, 2**34  # updates of packed spins, or the like
-_COSTS = {Wolff: 16, SwendsenWang: 64, Glauber: 64}  # of a step, in heat-bath sweeps
+_COSTS = {Wolff: 10, SwendsenWang: 64, Glauber: 64}  # of a step, in heat-bath sweeps
 _UNPACKED = 8  # how much slower real couplings and the complete graph are
 
 
@@ -34,6 +34,7 @@ class Effort(NamedTuple):
         inner = inner_of(kernel)
         model, betas = inner.model, len(getattr(kernel, "betas", [0]))
         cost, copies = _COSTS.get(type(inner), 1), math.prod(model.batch)
+        cost += int(getattr(inner, "sweeps", 0))
         fewest = _FEWEST_WITH_SAMPLES if copies >= 16 else _FEWEST_CHAINS
         if chains is None:
             wanted = _power_of_2(_SPINS_AT_ONCE / model.sites / betas, 32, 256) // copies

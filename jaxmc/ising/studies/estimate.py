@@ -21,8 +21,11 @@ class Estimate(NamedTuple):
         if np.ndim(self.value):
             return f"Estimate(value={self.value!r}, stderr={self.stderr!r})"
         value, error = float(self.value), float(self.stderr)
-        if not 0 < error < math.inf:
-            return f"{value:.6g}" if math.isfinite(value) else "unknown"
+        if not 1e-14 * abs(value) < error < math.inf:
+            return f"{value:.14g}" if math.isfinite(value) else "unknown"
+        if 1e-300 < (size := max(abs(value), error)) < 1e-5:
+            exponent = math.floor(math.log10(size))
+            return f"{Estimate(value / 10**exponent, error / 10**exponent)}e{exponent}"
         digits, _, power = f"{error:.1e}".replace(".", "").partition("e")
         decimals = 1 - int(power)
         if decimals <= 0:

@@ -10,7 +10,8 @@ from jaxmc.core.kernel import Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.host.checks import check_untraced
 from jaxmc.host.progress import Bar
-from jaxmc.ising.clusters import SwendsenWang, Wolff, wolff
+from jaxmc.host.text import counted
+from jaxmc.ising.clusters import SwendsenWang, Wolff
 from jaxmc.ising.studies import burning
 from jaxmc.ising.studies.agreement import TIMES_PER_WINDOW
 from jaxmc.ising.studies.burning import Verdict
@@ -137,7 +138,7 @@ class Study:
         Chains that start in equilibrium give unbiased averages, however slowly they then move.
         """
         effort, before = self._effort, ensemble.steps
-        clusters = wolff(self._traits.model, self._inner.beta)
+        clusters = self._traits.clusters(self._inner.beta)
         most = min(effort.max_steps, Effort.of(clusters, effort.chains, None, 0, None).max_steps)
         ensemble.switch(clusters)
         ensemble.steps = 0
@@ -168,11 +169,14 @@ class Study:
             swaps = rates["swap_rate"][:, index : index + 1]
             info = {"round_trip_rate": float(rates["round_trip_rate"].mean())}
             info |= {"swap_rate": float(swaps.mean())} if swaps.size else {}
+        title = self._inner.title
+        if isinstance(self._inner, Wolff):
+            title += f" ({counted(int(self._inner.sweeps), 'sweep')} a step)"
         ladder = f" with tempering over {len(ensemble.betas)} temperatures" * self._tempered
         return Measurement(
             model,
             beta,
-            self._inner.title + ladder,
+            title + ladder,
             len(ensemble.roles),
             ensemble.steps - recording.steps,
             recording.steps,

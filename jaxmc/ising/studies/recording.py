@@ -30,7 +30,7 @@ class Recording(Stretch):
         self, ensemble: Ensemble, steps: int, cost: float, function: bool, keep: bool
     ) -> None:
         super().__init__(ensemble, steps)
-        model, self._keep = self.traits.model, keep
+        model = self.traits.model
         self._observers = correlations.occasional(self.traits)
         self._per_quarter = int(np.clip(steps * cost / QUARTERS / _SWEEPS_PER_LOOK, 1, _MOST_LOOKS))
         self._per_quarter = min(self._per_quarter, steps // QUARTERS)
@@ -42,12 +42,15 @@ class Recording(Stretch):
 
         chains, samples = len(ensemble.roles), model.samples or 1
         units = samples if samples > 1 else chains
-        per_unit = steps * chains * samples * model.replicas // units
-        units = units if keep else min(units, max(_KEPT_VALUES // per_unit, _FEWEST_KEPT))
+        copies = chains * samples * model.replicas // units
+        self._room = steps
+        if not keep:
+            units = min(units, max(_KEPT_VALUES // (copies * steps), _FEWEST_KEPT))
+            self._room = min(steps, max(2 * _KEPT_VALUES // (copies * units), 1))
         self._kept = np.s_[:, :, :, :units] if samples > 1 else np.s_[:units]
         self._draws: dict[str, list[np.ndarray]] = {}
-        needed = 8 * units * per_unit * (6 * len(ensemble.betas) + 8)
-        memory.require(needed, "this measurement", "use fewer steps")
+        needed = 8 * units * copies * self._room * (6 * len(ensemble.betas) + 8)
+        memory.require(needed, "this measurement", "keep fewer draws")
 
     def _pieces(self, steps: int) -> Iterator[dict[str, np.ndarray]]:
         for count in np.diff(np.linspace(0, steps, self._per_quarter + 1).round()):
@@ -76,8 +79,10 @@ class Recording(Stretch):
             self._add(f"{name}^2", quarter, watched[name] ** 2)
         if "pulled" in piece and self.traits.model.clamped is None:
             self._average_over_sign(quarter, piece)
-        for name in piece.keys() - {"pulled"}:
-            self._draws.setdefault(name, []).append(piece[name][self._kept].copy())
+        count = min(self._room, piece["energy"].shape[1])
+        for name in sorted(piece.keys() - {"pulled"}) if count else ():
+            self._draws.setdefault(name, []).append(piece[name][self._kept][:, :count].copy())
+        self._room -= count
         return watched
 
     def _average_over_sign(self, quarter: int, piece: dict[str, np.ndarray]) -> None:

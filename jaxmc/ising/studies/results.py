@@ -70,9 +70,10 @@ class Measurement:
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         """The quantities that apply to this model."""
+        seen = {name: self._seen[name] for name in (*QUANTITIES, *CURVES) if name in self._seen}
         if self.equilibrated:
-            return dict(self._seen)
-        return {name: Estimate(*(x * math.nan for x in seen)) for name, seen in self._seen.items()}
+            return seen
+        return {name: Estimate(*(x * math.nan for x in pair)) for name, pair in seen.items()}
 
     @property
     def provisional(self) -> dict[str, Estimate]:
@@ -81,7 +82,7 @@ class Measurement:
 
     @cached_property
     def spins(self) -> np.ndarray:
-        """Where one chain from a random start ended, in the first sample and replica."""
+        """Where the first chain ended, in the first sample and replica."""
         return self._spins()
 
     def __getattr__(self, name: str) -> Estimate:

@@ -1,6 +1,7 @@
 """`scan`: measurements over models and temperatures."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -130,11 +131,12 @@ def _runs(
     if tempering is None:
         wells = traits.frustrated or (model.complete and not traits.symmetric)
         tempering = kernel is None and wells and model.sites <= _MOST_TEMPERED and betas.max() > 0
-    build = builder_of(kernel or ("wolff" if traits.suits_clusters else "heat-bath"))
+    kernel = ("wolff" if traits.suits_clusters else "heat-bath") if kernel is None else kernel
+    build = traits.clusters if kernel == "wolff" else partial(builder_of(kernel), model)
     if not tempering:
-        return [(build(model, beta), [(0, beta)]) for beta in betas.tolist()]
+        return [(build(beta), [(0, beta)]) for beta in betas.tolist()]
     rungs = ladder(traits, betas).tolist()
-    tempered = parallel_tempering(build(model, rungs[0]), rungs)
+    tempered = parallel_tempering(build(rungs[0]), rungs)
     return [(tempered, [(rungs.index(beta), beta) for beta in betas.tolist()])]
 
 

@@ -1,10 +1,13 @@
 """What a model's couplings and fields say about how to measure it."""
 
 import itertools
+import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from jaxmc.ising.clusters import Wolff, wolff
 from jaxmc.ising.geometry import MAX_SHELL_DIM
 from jaxmc.ising.graphs import gauge
 from jaxmc.ising.model import Model
@@ -40,6 +43,12 @@ class Traits:
     @property
     def suits_clusters(self) -> bool:
         return not (self.frustrated or self.model.complete)
+
+    def clusters(self, beta: Any) -> Wolff:
+        """Wolff's kernel. A flood takes as long as the lattice is wide, so the sweeps keep pace."""
+        side = max(self.model.geometry.sides) if self.model.geometry else 0
+        width = min(side, math.isqrt(self.model.sites))
+        return wolff(self.model, beta, sweeps=max(width // 8, 6))
 
     @cached_property
     def patterns(self) -> np.ndarray:
