@@ -6,7 +6,6 @@ It prints the tables of docs/performance.md. Nothing else should be running.
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -16,12 +15,11 @@ import jax
 import numpy as np
 import peers
 import psutil
-from timing import Sweeps, header, rates, row, seconds
+from timing import CORES, Sweeps, header, rates, row, seconds
 
 import jaxmc
 from jaxmc import ising
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 MEASURED = {"e": ising.energy, "m": ising.magnetization}
 BETA = {2: 0.4, 3: 0.22}
 

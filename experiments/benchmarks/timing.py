@@ -1,11 +1,13 @@
 """Timing contenders side by side, and printing Markdown tables."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 
 import numpy as np
 
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 ROUNDS, SECONDS = 7, 1.0
 _REST = 0.2  # seconds until the idle threads of other work have stopped spinning
 Sweeps = Callable[[int], object]
