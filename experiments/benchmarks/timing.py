@@ -19,17 +19,19 @@ def seconds(work: Callable[..., object], *args: object) -> float:
     return time.perf_counter() - began
 
 
-def rates(*contenders: tuple[Sweeps, int]) -> np.ndarray:
+def rates(
+    *contenders: tuple[Sweeps, int], rounds: int = ROUNDS, duration: float = SECONDS
+) -> np.ndarray:
     """Updates per ns, from (sweeps, updates per sweep). They take turns; the median counts."""
     lengths = []
     for sweeps, _ in contenders:
         count = 1
-        while (taken := min(seconds(sweeps, count), seconds(sweeps, count))) < 0.7 * SECONDS:
-            count = math.ceil(count * SECONDS / taken)
+        while (taken := min(seconds(sweeps, count), seconds(sweeps, count))) < 0.7 * duration:
+            count = math.ceil(count * duration / taken)
         lengths.append(count)
     pairs = list(zip(contenders, lengths, strict=True))
-    rounds = [[size * n / seconds(sweeps, n) for (sweeps, size), n in pairs] for _ in range(ROUNDS)]
-    return np.median(rounds, axis=0) / 1e9
+    found = [[size * n / seconds(sweeps, n) for (sweeps, size), n in pairs] for _ in range(rounds)]
+    return np.median(found, axis=0) / 1e9
 
 
 def milliseconds(*contenders: Callable[[], object]) -> np.ndarray:
