@@ -78,6 +78,13 @@ class _Independent:
         members = np.log(np.sum(1 / (1 + np.bincount(self._network.edges.ravel()))) + 1)
         return geometric(_HOT + members / 4, _COLD + members)
 
+    def chains(self) -> int:
+        return 512 if self.sites < 2**18 else 32
+
+    def work(self, chains: int) -> float:
+        in_cache = self.sites < 2**14
+        return self.size * max(chains / 512, 1) * (8 if in_cache else 25 if chains > 32 else 12)
+
     def energy_at(self, value: float) -> float:
         return int(self._allowed.sum()) - self.sites - math.ceil(value)
 

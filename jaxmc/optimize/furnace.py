@@ -21,7 +21,7 @@ from jaxmc.optimize.schedules import Schedule
 
 MAX_SWEEPS = 2**31 - 1
 _CHUNK_SECONDS = 0.1
-_LAST_SECONDS = 0.005  # kept in hand for a delay in the last chunk
+_LAST_SECONDS, _LAST_STEPS = 0.005, 3  # kept in hand for the last chunk, and its look
 _UNSEEN = Bar("", None, False)
 
 
@@ -111,6 +111,7 @@ class Furnace:
         count = min(self._chunk, left)
         if deadline < math.inf and self._step_seconds < math.inf:
             in_time = (deadline - _LAST_SECONDS - time.perf_counter()) / self._step_seconds
+            in_time -= _LAST_STEPS
             if in_time < 4 * count:
                 count = max(int(in_time / 4), 1)
             left = max(min(left, in_time), 1)

@@ -96,6 +96,15 @@ class _Spins:
     def schedule(self) -> Schedule:
         return for_couplings(*self._terms())
 
+    def chains(self) -> int:
+        return 32 if self.sites > 2**13 and self.size < 32 * self.sites else 512
+
+    def work(self, chains: int) -> float:
+        alike = not self._fields.any() and (np.abs(self._network.weights) == self._unit).all()
+        bitwise = alike and self._reach.max() <= 8 * self._unit
+        fewest = 96 if self.size < 32 * self.sites else 512  # below this, none are saved
+        return max(chains, fewest) * (self.sites / 2 + self.size / 25) / (6 if bitwise else 1)
+
     def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In units of the largest coupling."""
         network = self._network

@@ -17,6 +17,7 @@ _FROZEN = 3.5  # over its strongest coupling
 _FROZEN_DENSE = 10.0  # over the pull: a site with many neighbours is seldom near a tie
 _COLDEST = 8.0  # over the weakest term
 _QUENCH = 0.05  # the share of the time for the way there
+_POLISHED = 1e4  # times a kernel's own beta
 _BINS = 256
 _WIDEST = 1e-24  # terms smaller than this share of the largest are left to rounding
 
@@ -94,6 +95,12 @@ def for_energies(energies: np.ndarray, beta: float) -> Schedule:
     changes = np.abs(np.diff(energies, axis=0))
     changes = changes[changes > noise * np.abs(energies[1:])]
     if not changes.size:
-        return geometric(beta / 100, beta * 1e4)
+        return geometric(beta / 100, beta * _POLISHED)
     swing = max(np.quantile(np.ptp(energies, axis=0), 0.9), np.median(changes))
-    return geometric(1 / swing, _COLDEST / changes.min())
+    hot, cold = 1 / swing, _COLDEST / changes.min()
+    if cold >= beta * _POLISHED or 20 * len(np.unique(changes)) < len(changes):
+        return geometric(hot, cold)
+    # The energy has no steps of fixed size, and far from a minimum it shows none of its fine ones.
+    logs = np.log([hot, cold, beta * _POLISHED])
+    spent = np.r_[0, np.cumsum(np.diff(logs) * [2, 1])]
+    return lambda shares: np.exp(np.interp(shares, spent / spent[-1], logs))

@@ -2,15 +2,16 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypedDict
 
+import jax
 import numpy as np
 from jax import Array
 
-from jaxmc.core.kernel import Kernel
+from jaxmc.core.kernel import Kernel, State
 from jaxmc.core.noise import Noise
-from jaxmc.core.sampling import unpack
 from jaxmc.core.starts import resolve_start
 from jaxmc.host.checks import MAX_CHAINS, check_untraced, whole
 from jaxmc.host.text import counted
@@ -20,9 +21,9 @@ from jaxmc.optimize.schedules import Schedule
 
 Stop = Literal["settled", "target", "budget", "interrupted", "trivial"]
 
-# Work is counted in visits of one chain to one site or neighbour, never in time.
-_LEAST_WORK, _MOST_WORK = 2**32, 2**38
-_SWEEP_OVERHEAD = 2**18
+# Work is counted, not timed, so that a key fixes the result. A unit is about 1 ns on two cores.
+_LEAST_WORK, _MOST_WORK = 1e8, 24e9
+_SWEEP_OVERHEAD = 1e4
 _FIRST_ROUND = 64
 _STEADY_ROUNDS = 3
 _HOST_WORK = 2**22  # for one round's candidates
@@ -50,6 +51,12 @@ class Problem(Protocol):
     def kernel(self) -> Kernel: ...
 
     def schedule(self) -> Schedule: ...
+
+    def chains(self) -> int:
+        """The default: enough to fill the processor's vectors, unless long anneals matter more."""
+
+    def work(self, chains: int) -> float:
+        """For one sweep."""
 
     def energy_at(self, value: float) -> float:
         """An energy of the kernel at or below which a state has this value or a better one."""
@@ -147,7 +154,7 @@ class Search:
         rounds: list[Round] = []
         chains, stopped = 0, "trivial"
         if problem.sites:
-            chains = self._chains or (512 if problem.size < 2**18 else 32)
+            chains = self._chains or problem.chains()
             with deferred_interrupt() as interrupt:
                 start = resolve_start(None, None, chains)
                 furnace = Furnace(problem.kernel(), start, self._noise, interrupt)
@@ -173,7 +180,7 @@ class Search:
             rounds.append(Round(steps, value, hits))
             if best is None or sign * value > sign * best[0]:
                 best = value, solution
-            work += steps * (furnace.chains * problem.size + _SWEEP_OVERHEAD)
+            work += steps * (problem.work(furnace.chains) + _SWEEP_OVERHEAD)
             if target is not None and sign * value >= sign * target:
                 return *best, "target"
             if furnace.interrupt.is_set():
@@ -203,14 +210,19 @@ def _candidates(problem: Problem, furnace: Furnace) -> tuple[np.ndarray, int]:
     count = int(np.clip(_HOST_WORK // problem.size, 2, 8))
     pairs = (cooled.best, lowest), (cooled.state, last)
     chosen = [
-        np.asarray(unpack(furnace.kernel, state))[np.argsort(energy, kind="stable")[:count]]
+        _positions_of(furnace.kernel, state, np.argsort(energy, kind="stable")[:count])
         for state, energy in pairs
     ]
     ties = np.isclose(lowest, lowest.min(), rtol=4 * np.finfo(lowest.dtype).eps, atol=0)
     return np.ascontiguousarray(np.concatenate(chosen).T > 0), int(ties.sum())
 
 
-def _hits(rounds: Any, value: float) -> int:
+@jax.jit
+def _positions_of(kernel: Kernel, state: State, chains: Array) -> Array:
+    return kernel.positions(state)[chains]
+
+
+def _hits(rounds: Sequence[Round], value: float) -> int:
     return sum(each.hits for each in rounds if math.isclose(each.value, value, rel_tol=1e-12))
 
 

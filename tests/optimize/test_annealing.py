@@ -126,6 +126,13 @@ def test_a_continuous_function_with_many_minima(key, step, scale):
     np.testing.assert_allclose(result.value, 5 * scale, rtol=1e-4)
 
 
+def test_a_far_start_does_not_end_the_cooling_early(key):
+    kernel = jaxmc.random_walk(jax.tree_util.Partial(rastrigin, 1.0))
+    result = optimize.anneal(key, kernel, starts=np.full((256, 2), 1e6), sweeps=3000)
+    np.testing.assert_allclose(result.solution, 1, atol=1e-3)
+    assert result.betas[1] > 1000
+
+
 def test_ctrl_c_returns_the_best_so_far(key, press_ctrl_c):
     press_ctrl_c()
     result = optimize.anneal(key, glass(), sweeps=10**9, thin=10**9)

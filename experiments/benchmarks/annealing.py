@@ -1,0 +1,138 @@
+"""Time to a solution, side by side with dwave-samplers, and the command's default runs.
+
+    python experiments/benchmarks/annealing.py FOLDER [G11] [G14] [small] [dense] [large] [command]
+
+FOLDER holds G11.txt, G14.txt, frb30-15-1.mis and C125.9.clq.
+"""
+
+import json
+import math
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import dimod
+import jax
+import numpy as np
+from dwave.samplers import SimulatedAnnealingSampler
+from timing import header, row, seconds
+
+from jaxmc import formats, optimize
+
+CORES = 2  # dwave-samplers uses one, so its time is halved
+PEER_SECONDS, OWN_SECONDS, MOST_CALLS = 10, 28, 200
+Instance = tuple[np.ndarray, np.ndarray]
+
+
+def random_graph(vertices: int, edges: int, normal: bool) -> Instance:
+    rng = np.random.default_rng(0)
+    pairs = np.unique(np.sort(rng.integers(vertices, size=(edges, 2))), axis=0)
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    return pairs, rng.normal(size=len(pairs)) if normal else np.ones(len(pairs))
+
+
+def peer(edges: np.ndarray, weights: np.ndarray) -> Callable[[int, int], tuple[np.ndarray, float]]:
+    """From sweeps and reads to the cuts, and the seconds of sampling alone for each read."""
+    model = dimod.BQM.from_ising({}, dict(zip(map(tuple, edges.tolist()), weights, strict=True)))
+
+    def run(sweeps: int, reads: int) -> tuple[np.ndarray, float]:
+        found = SimulatedAnnealingSampler().sample(
+            model, num_reads=reads, num_sweeps=sweeps, seed=1
+        )
+        taken = found.info["timing"]["sampling_ns"] / 1e9 / reads / CORES
+        return (weights.sum() - found.record.energy) / 2, taken
+
+    return run
+
+
+def repeats(chance: float) -> float:
+    return 1 if chance >= 0.99 else math.log(0.01) / math.log1p(-chance)
+
+
+def with_best_sweeps(graph: Instance, target: float) -> tuple[float, int]:
+    """By the peer's formula, with a whole call in place of a read."""
+    options = []
+    for sweeps in 64, 256, 512, 1024:
+        keys = map(jax.random.key, range(100))
+        calls = [optimize.max_cut(key, *graph, sweeps=sweeps) for key in keys]
+        if chance := np.mean([call.value >= target for call in calls]):
+            options.append((repeats(chance) * np.mean([call.seconds for call in calls]), sweeps))
+        if chance >= 0.99:
+            break
+    return min(options)
+
+
+def time_to(name: str, graph: Instance, target: float, lengths: list[int]) -> None:
+    """The time within which 99% of runs reach the target."""
+    run, options = peer(*graph), []
+    sweep_seconds = run(1000, 2)[1] * CORES / 1000
+    for sweeps in lengths:
+        cuts, taken = run(sweeps, math.ceil(PEER_SECONDS / sweeps / sweep_seconds))
+        if chance := np.mean(cuts >= target):
+            options.append((repeats(chance) * taken, sweeps))
+    theirs, sweeps = min(options)
+
+    first = seconds(lambda: optimize.max_cut(jax.random.key(0), *graph, sweeps=1))
+    times: list[float] = []
+    while len(times) < MOST_CALLS and sum(times) < OWN_SECONDS:
+        result = optimize.max_cut(jax.random.key(len(times) + 1), *graph, target=target)
+        times.append(result.seconds if result.value >= target else math.inf)
+    default = np.quantile(times, 0.99, method="inverted_cdf")
+    tuned, length = with_best_sweeps(graph, target)
+    row(
+        f"{name}, cut {target:g}",
+        f"{theirs:.3g} s ({sweeps:,})",
+        f"{tuned:.3g} s ({length:,}): {theirs / tuned:.1f}x",
+        f"{default:.3g} s: {theirs / default:.1f}x",
+        f"{first:.1f} s",
+    )
+
+
+def in_equal_time(name: str, graph: Instance, budget: float) -> None:
+    """The peer makes one anneal on each core, or the best number of shorter ones."""
+    run = peer(*graph)
+    sweeps = budget / CORES / run(50, 1)[1] * 50
+    sweeps *= budget / CORES / run(int(sweeps / 4), 1)[1] / 4
+    theirs = max(run(int(sweeps / reads), CORES * reads)[0].max() for reads in (1, 8))
+    first = seconds(lambda: optimize.max_cut(jax.random.key(0), *graph, sweeps=1))
+    ours = optimize.max_cut(jax.random.key(1), *graph, seconds=budget)
+    row(name, f"{ours.value:,.1f} in {ours.seconds:.1f} s", f"{first:.1f} s", f"{theirs:,.1f}")
+
+
+def command(problem: str, path: Path, seeds: int) -> None:
+    values, times = [], []
+    for seed in range(seeds):
+        line = [sys.executable, "-m", "jaxmc", "solve", problem, path, "--json", f"--seed={seed}"]
+        began = time.perf_counter()
+        values.append(json.loads(subprocess.check_output(line))["value"])
+        times.append(time.perf_counter() - began)
+    row(f"`{problem} {path.name}`", ", ".join(map(str, values)), f"{max(times):.1f} s")
+
+
+def main(folder: Path, wanted: list[str]) -> None:
+    if {"G11", "G14", "small"} & set(wanted):
+        header("Goal", "dwave-samplers (sweeps)", "jaxmc (sweeps)", "jaxmc, default", "First call")
+    for name, target in ("G11", 564), ("G14", 3058):
+        if name in wanted:
+            graph = formats.read_graph(folder / f"{name}.txt")
+            time_to(name, (graph.edges, graph.weights), target, [3000, 10_000, 30_000])
+    if "small" in wanted:
+        small = random_graph(200, 1000, normal=True)
+        best = optimize.max_cut(jax.random.key(0), *small).value
+        time_to("200 vertices, normal weights", small, best - 1e-9, [100, 300, 1000, 3000])
+    if {"dense", "large"} & set(wanted):
+        header("Graph", "jaxmc", "First call", "dwave-samplers in 5 s")
+    if "dense" in wanted:
+        in_equal_time("1,000 vertices, dense", random_graph(1000, 10**6, normal=True), 5)
+    if "large" in wanted:
+        in_equal_time("100,000 vertices", random_graph(100_000, 300_000, normal=False), 5)
+    if "command" in wanted:
+        header("`jaxmc solve`", "Values", "Longest")
+        command("vertex-cover", folder / "frb30-15-1.mis", 5)
+        command("clique", folder / "C125.9.clq", 5)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or ["G11", "G14", "small", "dense", "large", "command"])
