@@ -53,8 +53,8 @@ def temperature_curve(result: "Scan", quantity: str = "energy", ax: "Axes | None
         _points(ax, part, quantity, x, _style(i) | {"linestyle": "none" if solved else ":"})
         failed = x[~part.equilibrated]
         if failed.size:
-            heights, along = np.full(len(failed), 0.025 * (i + 1)), ax.get_xaxis_transform()
-            ax.plot(failed, heights, "x", color=color, transform=along, label="not equilibrated")
+            marks = {"transform": ax.get_xaxis_transform(), "clip_on": False, "ms": 7 + 3 * i}
+            ax.plot(failed, 0 * failed, "x", color=color, label="not equilibrated", **marks)  # type: ignore[arg-type]
             ax.update_datalim([(failed.min(), 0), (failed.max(), 0)], updatey=False)
         if critical := transition_of(traits):
             place = 1 / critical if by_beta else critical

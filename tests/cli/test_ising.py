@@ -7,7 +7,7 @@ import pytest
 from matplotlib import image
 
 from jaxmc import ising
-from jaxmc.ising.studies.measuring import Study
+from jaxmc.ising.studies.study import Study
 from tests.ising.studies.truth import assert_covers
 
 SMALL = "ising --size 4 --steps 64"

@@ -1,5 +1,6 @@
 """Burn-in: by a coupling where one is at hand, and otherwise by agreement between starts."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,8 +13,7 @@ from jaxmc.ising.studies.ensemble import BOTTOM, TOP, Ensemble
 from jaxmc.ising.studies.stretch import Stretch
 
 _LONGEST_COUPLING = 256  # sweeps; beyond that, agreement between starts comes sooner
-_ROUNDS = 4  # of the time by which all pairs have met, in a burn-in
-_DOUBT = 0.001
+_DISTANCE, _DOUBT = 1e-4, 0.001  # the total variation that a coupling shows, and its error rate
 AGREED = "chains from ordered and random starts agree, without drift"
 
 _differ = jax.jit(lambda kernel, state, other: kernel.differ(state, other))
@@ -35,18 +35,20 @@ def by_coupling(
     probability p in t steps, then it does with at most p^k in k t steps.
     """
     top, bottom = (start(np.full(chains, role, np.int32)) for role in (TOP, BOTTOM))
-    met = LEAST_STEPS // 2
-    while met <= min(_LONGEST_COUPLING, most // _ROUNDS):
+    # The first round only chooses the time, so it doesn't count towards the bound.
+    met, rounds = (
+        LEAST_STEPS // 2,
+        1 + math.ceil(math.log(_DISTANCE, upper_limit(0, chains, _DOUBT))),
+    )
+    while met <= min(_LONGEST_COUPLING, most // rounds):
         for ensemble in top, bottom:
             ensemble.skip(met - ensemble.steps)
         apart = np.count_nonzero(_differ(top.kernel, top.state, bottom.state))
         if not apart:
-            # The steps that chose this time don't count towards the bound.
-            top.skip(max(_ROUNDS * met, least) - met)
-            bound = upper_limit(0, chains, _DOUBT) ** (_ROUNDS - 1)
+            top.skip(max(rounds * met, least) - met)
             return top, Verdict(
                 True,
-                f"a monotone coupling bounds the total variation by {bound:.1e} "
+                f"a monotone coupling bounds the total variation by {_DISTANCE:g} "
                 f"({1 - _DOUBT:.1%} confidence): all {chains:,} pairs met within {met:,} sweeps",
             )
         met *= 2

@@ -103,7 +103,7 @@ class Ensemble:
     def state(self) -> State:
         return self._runner.carry.state
 
-    def switch(self, kernel: IsingKernel) -> None:
+    def switch(self, kernel: Kernel) -> None:
         """Go on from the same spins with another kernel."""
         self._resume(
             kernel, _handed_over(self.kernel, kernel, self.state), self._runner.carry.noise

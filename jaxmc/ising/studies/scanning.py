@@ -11,15 +11,15 @@ from jaxmc.core.kernel import Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.host.checks import check_untraced, numbers
 from jaxmc.host.progress import Bar
-from jaxmc.ising.clusters import swendsen_wang, wolff
+from jaxmc.ising.clusters import Wolff, swendsen_wang, wolff
 from jaxmc.ising.kernels import heat_bath, metropolis
 from jaxmc.ising.model import Model, check_model
 from jaxmc.ising.single import glauber
 from jaxmc.ising.studies.effort import Effort
 from jaxmc.ising.studies.ladder import ladder
-from jaxmc.ising.studies.measuring import Study
 from jaxmc.ising.studies.references import checked_betas
 from jaxmc.ising.studies.results import Measurement, Scan
+from jaxmc.ising.studies.study import Study
 from jaxmc.ising.studies.traits import Traits
 from jaxmc.kernels.tempering import parallel_tempering
 
@@ -31,6 +31,7 @@ KERNELS: dict[str, Builder] = {
     "swendsen-wang": swendsen_wang,
     "wolff": wolff,
 }
+_FEWEST_THRIFTY = 2**14  # sites; on fewer, compiling a second kernel costs more than it saves
 _MOST_TEMPERED = 4096  # sites; on more, a default ladder is too sparse for swaps
 
 
@@ -59,7 +60,8 @@ def scan(
         temperatures: One or several. Give these or `betas`.
         betas: Inverse temperatures.
         kernel: "heat-bath", "metropolis", "glauber", "swendsen-wang", "wolff", or a function of a
-            model and a beta. By default Wolff, and the heat bath if the model is frustrated.
+            model and a beta. By default Wolff; but the heat bath on frustrated models, and on
+            large ones at temperatures where it mixes quickly.
         tempering: Whether to run a model's temperatures together under parallel tempering, with
             more where swaps need them. By default, for small frustrated models with no `kernel`.
         on_point: Called with each measurement once it is done.
@@ -78,22 +80,29 @@ def scan(
     betas = _betas(temperatures, betas)
     if not models:
         raise ValueError("there are no models to scan")
-    plans = []
-    for model in models:  # every one is checked before the first is run
+    bar, plans = _Points("scanning", len(models) * len(betas), progress), []
+
+    def study_of(each: Kernel, traits: Traits) -> Study:
+        effort = Effort.of(each, chains, steps, burn_in, max_steps)
+        return Study(each, traits, effort, bar, correlations, keep)
+
+    for i, model in enumerate(models):  # every one is checked before the first is run
         check_model(model)
-        runs = _runs(traits := Traits(model), betas, kernel, tempering)
-        plans.append((traits, runs, Effort.of(runs[0][0], chains, steps, burn_in, max_steps)))
+        traits = Traits(model)
+        for j, (each, rungs) in enumerate(_runs(traits, betas, kernel, tempering)):
+            study = study_of(each, traits)
+            if kernel is None and isinstance(each, Wolff) and model.sites >= _FEWEST_THRIFTY:
+                study.thrifty = study_of(heat_bath(model, each.beta), traits)
+            plans.append((study, noise.fork(i).fork(j), rungs))
 
     points = []
-    with _Points("scanning", len(models) * len(betas), progress) as bar:
-        for i, (traits, runs, effort) in enumerate(plans):
-            for j, (each, rungs) in enumerate(runs):
-                study = Study(each, traits, effort, bar, correlations, keep)
-                for point in study.points(noise.fork(i).fork(j), rungs):
-                    points.append(point)
-                    bar.finish_one()
-                    if on_point:
-                        on_point(point)
+    with bar:
+        for study, own_noise, rungs in plans:
+            for point in study.points(own_noise, rungs):
+                points.append(point)
+                bar.finish_one()
+                if on_point:
+                    on_point(point)
     return Scan(tuple(points))
 
 

@@ -1,5 +1,7 @@
 """One model's points as text."""
 
+from collections.abc import Callable, Iterable
+
 from jaxmc.host.text import counted, listing, printable
 from jaxmc.ising.studies.results import QUANTITIES, Measurement, Scan
 
@@ -27,19 +29,36 @@ def table(scan: Scan) -> str:
     full = [header, *(row for row in rows if len(row) == len(header))]
     widths = [max(map(len, column)) for column in zip(*full, strict=True)]
     widths[0] = max(len(row[0]) for row in (header, *rows))
-    lines = [printable(first.model), f"{first.kernel}, {counted(first.chains, 'chain')}", ""]
+    kernels = _grouped(scan, lambda point: point.kernel)
+    lines = [
+        printable(first.model),
+        f"{' or '.join(kernels)}, {counted(first.chains, 'chain')}",
+        "",
+    ]
     for temperature, *cells in (header, *rows):
         padded = map(str.rjust, cells, widths[1:]) if len(cells) > 1 else cells
         lines.append("  ".join(["", temperature.ljust(widths[0]), *padded]))
-    grounds: dict[str, list[str]] = {}
-    for point, row in zip(scan, rows, strict=True):
-        if point.equilibrated:
-            grounds.setdefault(point.evidence.partition(":")[0], []).append(row[0])
+    settled = [point for point in scan if point.equilibrated]
+    grounds = _grouped(settled, lambda point: point.evidence.partition(":")[0])
     notes = [
-        f"Burn-in{f' at T = {listing(temperatures)}' * (len(temperatures) < len(scan))}: {ground}."
-        for ground, temperatures in grounds.items()
+        f"{name}{_where(points, scan)}." for name, points in kernels.items() if len(kernels) > 1
     ]
+    notes += [f"Burn-in{_where(points, scan)}: {ground}." for ground, points in grounds.items()]
     return "\n".join(lines + [""] * bool(notes) + notes)
+
+
+def _grouped(
+    points: Iterable[Measurement], name: Callable[[Measurement], str]
+) -> dict[str, list[Measurement]]:
+    groups: dict[str, list[Measurement]] = {}
+    for point in points:
+        groups.setdefault(name(point), []).append(point)
+    return groups
+
+
+def _where(points: list[Measurement], scan: Scan) -> str:
+    temperatures = listing([f"{point.temperature:.6g}" for point in points], most=20)
+    return f" at T = {temperatures}" * (len(points) < len(scan))
 
 
 def _row(point: Measurement, names: list[str]) -> list[str]:

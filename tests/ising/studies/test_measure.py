@@ -7,6 +7,7 @@ from scipy import stats
 
 import jaxmc
 from jaxmc import ising
+from jaxmc.ising.studies import scanning
 from tests.exact import FALSE_ALARM
 from tests.ising.studies.truth import Truth, assert_covers
 
@@ -60,6 +61,14 @@ def test_clusters_undo_stripes_and_wrong_wells(key):
     excess = tilted.signed_susceptibility.value - tilted.susceptibility.value
     assert "after Wolff moves" in tilted.evidence
     assert excess == pytest.approx(4 * 64 * rare, rel=0.01)
+
+
+def test_on_large_models_the_heat_bath_measures_where_it_is_quick(key, monkeypatch):
+    monkeypatch.setattr(scanning, "_FEWEST_THRIFTY", 64)
+    hot, cold = found = ising.scan(key, TORUS, betas=[0.2, 0.8], steps=256)
+    assert hot.kernel == cold.kernel == "Heat bath"
+    assert ("coupling" in hot.evidence, "after Wolff moves" in cold.evidence) == (True, True)
+    assert_covers(found.specific_heat, ising.exact_torus((8, 8), found.beta).specific_heat)
 
 
 def test_a_point_that_has_not_equilibrated_has_no_plain_value(key):

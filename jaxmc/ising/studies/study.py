@@ -1,0 +1,178 @@
+"""One kernel's chains, from their starts through a burn-in to the measurements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxmc.core.kernel import Kernel
+from jaxmc.core.noise import Noise
+from jaxmc.host.progress import Bar
+from jaxmc.host.text import counted
+from jaxmc.ising.clusters import SwendsenWang, Wolff
+from jaxmc.ising.studies import burning
+from jaxmc.ising.studies.agreement import TIMES_PER_WINDOW
+from jaxmc.ising.studies.burning import Verdict
+from jaxmc.ising.studies.effort import Effort
+from jaxmc.ising.studies.ensemble import Ensemble, inner_of, roles_of
+from jaxmc.ising.studies.quantities import Quantities
+from jaxmc.ising.studies.recording import Recording
+from jaxmc.ising.studies.results import Measurement
+from jaxmc.ising.studies.stretch import Stretch
+from jaxmc.ising.studies.traits import Traits
+from jaxmc.kernels.tempering import Tempering
+
+_PATIENCE = 8  # a local kernel gets this fraction of the budget before clusters take over
+_ATTEMPTS = 3  # at a measurement that passes
+_PILOT, _PROVISIONAL = 512, 256  # steps
+_TRACES = {"spins": "magnetization", "staggered": "staggered_magnetization"}
+
+
+@dataclass
+class Study:
+    """`function` asks for the correlation function, and `keep` for the draws.
+
+    `thrifty` is a study of a cheaper kernel with the same law, which measures where it mixes fast.
+    """
+
+    kernel: Kernel
+    traits: Traits
+    effort: Effort
+    bar: Bar
+    function: bool
+    keep: bool
+    thrifty: "Study | None" = None
+
+    def __post_init__(self) -> None:
+        self._inner, self._tempered = inner_of(self.kernel), isinstance(self.kernel, Tempering)
+
+    def points(self, noise: Noise, rungs: list[tuple[int, float]]) -> list[Measurement]:
+        """The measurements at these places on the kernel's ladder."""
+        places = [index for index, _ in rungs]
+        coupled = (self.thrifty or self)._coupled(noise.fork(0))
+        recording, verdicts = coupled or self._agreed(noise.fork(1), places)
+        pairs = zip(rungs, verdicts, strict=True)
+        return [self._point(recording, index, beta, verdict) for (index, beta), verdict in pairs]
+
+    def _start(self, roles: np.ndarray, noise: Noise) -> Ensemble:
+        return Ensemble(self.kernel, self.traits, roles, noise, self.bar)
+
+    def _record(self, ensemble: Ensemble, wish: float, trusted: bool = True) -> Recording:
+        effort = self.effort
+        steps = effort.steps if effort.fixed else max(effort.steps, int(wish) // 4 * 4)
+        steps = steps if trusted else min(effort.steps, _PROVISIONAL)
+        recording = Recording(ensemble, steps, effort.cost, self.function, self.keep)
+        recording.run()
+        return recording
+
+    def _coupled(self, noise: Noise) -> tuple[Recording, list[Verdict]] | None:
+        effort, traits = self.effort, self.traits
+        if self._tempered or not self._inner.monotone or traits.frustrated or traits.model.batch:
+            return None
+        found = burning.by_coupling(
+            lambda roles: self._start(roles, noise), effort.chains, effort.burn_in, effort.max_steps
+        )
+        return found and (self._record(found[0], found[0].steps / 2), [found[1]])
+
+    def _agreed(self, noise: Noise, betas: Sequence[int]) -> tuple[Recording, list[Verdict]]:
+        """The measurement is tested as well. If it fails, it counts as burn-in."""
+        effort, ensemble = self.effort, self._start(roles_of(self.effort.chains), noise)
+        local = not (self._tempered or isinstance(self._inner, Wolff | SwendsenWang))
+        helped = local and self.traits.suits_clusters
+        budget = max(effort.max_steps // _PATIENCE, effort.burn_in) if helped else effort.max_steps
+        for _ in range(_ATTEMPTS):
+            verdicts, last = burning.by_agreement(ensemble, betas, effort.burn_in, budget)
+            if helped and not verdicts[0].equilibrated:
+                return self._with_clusters(ensemble, verdicts[0])
+            settled = [verdict.equilibrated for verdict in verdicts]
+            if self.thrifty and all(settled) and (cheap := self.thrifty._take_over(ensemble)):
+                return cheap, [_after_clusters(verdicts[0])]
+            recording = self._record(ensemble, last.steps, trusted=any(settled))
+            verdicts = [
+                _confirmed(verdict, recording, beta, recording.steps >= 2 * last.steps)
+                for beta, verdict in zip(betas, verdicts, strict=True)
+            ]
+            if not all(settled) or all(verdict.equilibrated for verdict in verdicts):
+                break
+            budget += recording.steps + last.steps
+        return recording, verdicts
+
+    def _with_clusters(self, ensemble: Ensemble, own: Verdict) -> tuple[Recording, list[Verdict]]:
+        """Cluster moves have the same law, and undo the stripes and wrong wells of local ones.
+
+        Chains that start in equilibrium give unbiased averages, however slowly they then move.
+        """
+        effort, before = self.effort, ensemble.steps
+        clusters = self.traits.clusters(self._inner.beta)
+        most = min(effort.max_steps, Effort.of(clusters, effort.chains, None, 0, None).max_steps)
+        ensemble.switch(clusters)
+        ensemble.steps = 0
+        (verdict,), _ = burning.by_agreement(ensemble, [0], 0, most)
+        ensemble.switch(self._inner)
+        ensemble.steps += before
+        if not verdict.equilibrated:
+            failure = f"{own.evidence}; and with Wolff moves {verdict.evidence}"
+            return self._record(ensemble, 0, trusted=False), [Verdict(False, failure)]
+        wish = 0.0
+        if not effort.fixed:  # a pilot, so that the run is long enough for an autocorrelation time
+            wish = 2 * TIMES_PER_WINDOW * _pilot(ensemble, effort.steps // 4)
+        return self._record(ensemble, min(wish, effort.max_steps)), [_after_clusters(verdict)]
+
+    def _take_over(self, ensemble: Ensemble) -> Recording | None:
+        """Measure chains that another kernel has equilibrated, if this one moves them quickly."""
+        other = ensemble.kernel
+        ensemble.switch(self.kernel)
+        if TIMES_PER_WINDOW * _pilot(ensemble, _PILOT) <= _PILOT:
+            recording = self._record(ensemble, 0)
+            if not recording.objection(0, forgetful=False):
+                return recording
+        ensemble.switch(other)
+        return None
+
+    def _point(
+        self, recording: Recording, index: int, beta: float, verdict: Verdict
+    ) -> Measurement:
+        ensemble, model = recording.ensemble, self.traits.model
+        trace = {}
+        for name, draws in recording.draws(index).items() if self.keep else ():
+            batch = model.batch[: len(model.batch) - (name == "overlap")]
+            trace[_TRACES.get(name, name)] = draws.reshape(draws.shape[:2] + batch) / model.sites
+        info = {}
+        if self._tempered:
+            rates = ensemble.info()
+            swaps = rates["swap_rate"][:, index : index + 1]
+            info = {"round_trip_rate": float(rates["round_trip_rate"].mean())}
+            info |= {"swap_rate": float(swaps.mean())} if swaps.size else {}
+        inner = inner_of(ensemble.kernel)
+        title = inner.title
+        if isinstance(inner, Wolff):
+            title += f" ({counted(int(inner.sweeps), 'sweep')} a step)"
+        ladder = f" with tempering over {len(ensemble.betas)} temperatures" * self._tempered
+        return Measurement(
+            model,
+            beta,
+            title + ladder,
+            len(ensemble.roles),
+            ensemble.steps - recording.steps,
+            recording.steps,
+            *verdict,
+            info,
+            trace,
+            Quantities(recording, index, beta).estimates(),
+            ensemble.snapshot(index),
+        )
+
+
+def _pilot(ensemble: Ensemble, steps: int) -> float:
+    """The longest autocorrelation time, roughly. The sign of m is averaged over exactly."""
+    evidence = Stretch(ensemble, steps).run().evidence(0)
+    return max(x.time for name, x in evidence.items() if name != "m")
+
+
+def _after_clusters(verdict: Verdict) -> Verdict:
+    return Verdict(True, f"after Wolff moves, {verdict.evidence}")
+
+
+def _confirmed(verdict: Verdict, recording: Recording, beta: int, forgetful: bool) -> Verdict:
+    objection = verdict.equilibrated and recording.objection(beta, forgetful)
+    return burning.refusal(objection, recording.ensemble.steps) if objection else verdict
