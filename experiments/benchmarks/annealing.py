@@ -22,7 +22,8 @@ from timing import header, row, seconds
 from jaxmc import formats, optimize
 
 CORES = 2  # dwave-samplers uses one, so its time is halved
-PEER_SECONDS, OWN_SECONDS, MOST_CALLS = 10, 28, 200
+READS = 60  # at the middle length, and as much work at the others
+CALLS, BUDGET = 200, 2
 Instance = tuple[np.ndarray, np.ndarray]
 
 
@@ -51,10 +52,10 @@ def repeats(chance: float) -> float:
     return 1 if chance >= 0.99 else math.log(0.01) / math.log1p(-chance)
 
 
-def with_best_sweeps(graph: Instance, target: float) -> tuple[float, int]:
+def with_best_sweeps(graph: Instance, target: float, lengths: list[int]) -> tuple[float, int]:
     """By the peer's formula, with a whole call in place of a read."""
     options = []
-    for sweeps in 64, 256, 512, 1024:
+    for sweeps in lengths:
         keys = map(jax.random.key, range(100))
         calls = [optimize.max_cut(key, *graph, sweeps=sweeps) for key in keys]
         if chance := np.mean([call.value >= target for call in calls]):
@@ -64,23 +65,22 @@ def with_best_sweeps(graph: Instance, target: float) -> tuple[float, int]:
     return min(options)
 
 
-def time_to(name: str, graph: Instance, target: float, lengths: list[int]) -> None:
+def time_to(name: str, graph: Instance, target: float, lengths: list[int], own: list[int]) -> None:
     """The time within which 99% of runs reach the target."""
     run, options = peer(*graph), []
-    sweep_seconds = run(1000, 2)[1] * CORES / 1000
     for sweeps in lengths:
-        cuts, taken = run(sweeps, math.ceil(PEER_SECONDS / sweeps / sweep_seconds))
+        cuts, taken = run(sweeps, READS * lengths[1] // sweeps)
         if chance := np.mean(cuts >= target):
             options.append((repeats(chance) * taken, sweeps))
     theirs, sweeps = min(options)
 
     first = seconds(lambda: optimize.max_cut(jax.random.key(0), *graph, sweeps=1))
     times: list[float] = []
-    while len(times) < MOST_CALLS and sum(times) < OWN_SECONDS:
+    while len(times) < CALLS:
         result = optimize.max_cut(jax.random.key(len(times) + 1), *graph, target=target)
         times.append(result.seconds if result.value >= target else math.inf)
     default = np.quantile(times, 0.99, method="inverted_cdf")
-    tuned, length = with_best_sweeps(graph, target)
+    tuned, length = with_best_sweeps(graph, target, own)
     row(
         f"{name}, cut {target:g}",
         f"{theirs:.3g} s ({sweeps:,})",
@@ -114,24 +114,26 @@ def command(problem: str, path: Path, seeds: int) -> None:
 def main(folder: Path, wanted: list[str]) -> None:
     if {"G11", "G14", "small"} & set(wanted):
         header("Goal", "dwave-samplers (sweeps)", "jaxmc (sweeps)", "jaxmc, default", "First call")
-    for name, target in ("G11", 564), ("G14", 3058):
+    for name, target, own in ("G11", 564, [512, 1024]), ("G14", 3058, [256, 512]):
         if name in wanted:
             graph = formats.read_graph(folder / f"{name}.txt")
-            time_to(name, (graph.edges, graph.weights), target, [3000, 10_000, 30_000])
+            time_to(name, (graph.edges, graph.weights), target, [3000, 10_000, 30_000], own)
     if "small" in wanted:
         small = random_graph(200, 1000, normal=True)
         best = optimize.max_cut(jax.random.key(0), *small).value
-        time_to("200 vertices, normal weights", small, best - 1e-9, [100, 300, 1000, 3000])
+        time_to(
+            "200 vertices, normal weights", small, best - 1e-9, [100, 1000, 3000], [16, 64, 256]
+        )
     if {"dense", "large"} & set(wanted):
-        header("Graph", "jaxmc", "First call", "dwave-samplers in 5 s")
+        header("Graph", "jaxmc", "First call", f"dwave-samplers in {BUDGET} s")
     if "dense" in wanted:
-        in_equal_time("1,000 vertices, dense", random_graph(1000, 10**6, normal=True), 5)
+        in_equal_time("1,000 vertices, dense", random_graph(1000, 10**6, normal=True), BUDGET)
     if "large" in wanted:
-        in_equal_time("100,000 vertices", random_graph(100_000, 300_000, normal=False), 5)
+        in_equal_time("100,000 vertices", random_graph(100_000, 300_000, normal=False), BUDGET)
     if "command" in wanted:
         header("`jaxmc solve`", "Values", "Longest")
-        command("vertex-cover", folder / "frb30-15-1.mis", 5)
-        command("clique", folder / "C125.9.clq", 5)
+        command("vertex-cover", folder / "frb30-15-1.mis", 3)
+        command("clique", folder / "C125.9.clq", 3)
 
 
 if __name__ == "__main__":

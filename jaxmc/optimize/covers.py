@@ -63,11 +63,24 @@ def _simple(edges: Any, vertices: int | None) -> tuple[np.ndarray, np.ndarray]:
     return distinct, loops > 0
 
 
+def _without_leaves(edges: np.ndarray, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Bar each leaf's neighbour, for as long as that pays: some largest set holds the leaf."""
+    edges, barred = edges[~barred[edges].any(axis=1)], barred.copy()
+    while True:
+        leaf = np.bincount(edges.ravel())[edges] == 1
+        barred[edges[leaf[:, 0], 1]] = barred[edges[leaf[:, 1] & ~leaf[:, 0], 0]] = True
+        kept = edges[~barred[edges].any(axis=1)]
+        if len(kept) >= 0.995 * len(edges):
+            return kept, barred
+        edges = kept
+
+
 class _Independent:
     name, maximize = "Vertices in the independent set", True
 
     def __init__(self, edges: np.ndarray, barred: np.ndarray) -> None:
-        self._network = network = Network(edges[~barred[edges].any(axis=1)])
+        edges, barred = _without_leaves(edges, barred)
+        self._network = network = Network(edges)
         self.sites, self.size, self._allowed = network.sites, network.size, ~barred
 
     def kernel(self) -> Kernel:

@@ -5,7 +5,10 @@ import pytest
 
 from jaxmc import optimize
 
-PATH = "source,target\nann,bob\nbob,cy\ncy,van Dyk\nvan Dyk,\x1b[1me\n"
+# Two and three vertices, each joined to all of the others: no leaf, so it must be annealed.
+GRAPH = "source,target\n" + "".join(
+    f"{u},{v}\n" for u in ("bob", "van Dyk") for v in ("ann", "cy", "\x1b[1me")
+)
 
 
 @pytest.fixture
@@ -18,11 +21,11 @@ def file(tmp_path):
 
 
 def test_a_cover_in_the_files_own_labels(command, file):
-    status, out, err = command("solve vertex-cover", file(PATH))
+    status, out, err = command("solve vertex-cover", file(GRAPH))
     assert (status, err) == (0, "")
     assert '  bob "van Dyk"\n' in out
     assert "Vertices in the cover: 2 (not proven optimal)" in out
-    assert "  \\x1b[1me ann cy\n" in command("solve independent-set --seconds 0.05", file(PATH))[1]
+    assert "  \\x1b[1me ann cy\n" in command("solve independent-set --seconds 0.05", file(GRAPH))[1]
 
 
 @pytest.mark.parametrize(
@@ -53,14 +56,14 @@ def test_an_interrupted_run_prints_its_answer(command, file, monkeypatch):
             solve(*args, **options), stopped="interrupted"
         ),
     )
-    status, out, _ = command("solve vertex-cover --json", file(PATH))
+    status, out, _ = command("solve vertex-cover --json", file(GRAPH))
     assert (status, json.loads(out)["solution"]) == (130, ["bob", "van Dyk"])
 
 
 def test_a_wrong_answer_is_never_printed(command, file, monkeypatch):
     monkeypatch.setattr(optimize, "clique", optimize.independent_set)
     with pytest.raises(RuntimeError, match="fails its check"):
-        command("solve clique", file(PATH))
+        command("solve clique", file(GRAPH))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,7 @@ def test_a_wrong_answer_is_never_printed(command, file, monkeypatch):
     [
         ("clique", "p edge 3 3\ne 1 2\n", "cut short"),
         ("vertex-cover", "1 2 0\n2 3 1\n", "weight 0"),
-        ("max-cut --seconds -1", PATH, "seconds must be above 0"),
+        ("max-cut --seconds -1", GRAPH, "seconds must be above 0"),
         ("qubo", "2 2\n1 1 -1\n1 2 4\n", "kind 'symmetric'"),
     ],
 )
