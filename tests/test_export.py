@@ -46,6 +46,13 @@ def test_ising_sampling(key, platform, name, chains):
     assert_lowers(platform, run, key, 0.4, np.ones((chains, *model.shape), np.int8))
 
 
+@pytest.mark.parametrize("build", [ising.glauber, ising.swendsen_wang, ising.wolff])
+def test_other_ising_kernels_on_real_weights_under_tempering(key, platform, build):
+    model = ising.spin_glass(key, SMALL["hub on a triangle"](0.1), "gaussian", samples=3)
+    kernel = jaxmc.parallel_tempering(build(model, 1.0), [1, 0.5])
+    assert_lowers(platform, lambda key: jaxmc.sample(key, kernel, chains=2, steps=4), key)
+
+
 def test_a_users_step(key, platform):
     kernel = jaxmc.from_step(lambda key, x: x + jax.random.normal(key))
     assert_lowers(

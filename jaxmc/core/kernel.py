@@ -181,6 +181,10 @@ class Kernel(ABC):
         """Per chain, the total energy E for which the target is exp(-beta E), if it is known."""
         return None
 
+    def energy_error(self) -> Array | float:
+        """How far rounding may put `energy_of` off, where that is more than its spread excuses."""
+        return 0.0
+
     def own_beta(self) -> Array | None:
         return getattr(self, "beta", None)
 

@@ -25,7 +25,7 @@ class Structure(NamedTuple):
     name: str
     shape: tuple[int, ...]
     edges: np.ndarray
-    colors: np.ndarray | None = None  # None to have them found
+    colors: np.ndarray | None = None  # found afresh if None, or if a bond clashes
     geometry: Geometry | None = None
     complete: bool = False
 
@@ -52,13 +52,14 @@ def assemble(
     samples = whole("the number of samples", counts.pop(), 1, MAX_SAMPLES) if counts else None
     check_size(sites, len(edges), (samples or 1) * replicas)
 
-    if fields.ndim and not is_traced(fields) and fields.min() == fields.max():
+    if fields.ndim == 1 and not is_traced(fields) and fields.min() == fields.max():
         fields = fields.max()
     strength, signs = _split(weights, len(edges))
     strength, fields = _real(strength), _real(fields)
     present = np.ones(len(edges), bool) if signs is None else np.atleast_2d(signs)[0] != 0
-    if colors is None:
-        colors = graphs.color(sites, edges if present.all() else edges[present])
+    bonds = edges if present.all() else edges[present]
+    if colors is None or np.any(colors[bonds[:, 0]] == colors[bonds[:, 1]]):
+        colors = graphs.color(sites, bonds)
     clamps = _clamps(clamped, shape)
     layout = furnish(
         arrange(edges, present, colors),
@@ -76,8 +77,17 @@ def assemble(
 def rebuild(model: Model, **changes: Any) -> Model:
     if unknown := changes.keys() - {"coupling", "field", "clamped", "replicas"}:
         raise TypeError(f"replace takes coupling, field, clamped and replicas; got {min(unknown)}")
-    if model.geometry and model.geometry.boundary and changes.keys() & {"coupling", "field"}:
-        raise ValueError("a fixed boundary is part of the field: build the lattice again instead")
+    geometry = model.geometry
+    if geometry and geometry.boundary and changes.keys() & {"coupling", "field"}:
+        raise ValueError(
+            "a fixed boundary is part of the field, so it takes no new couplings or field: build "
+            "the lattice again, or hold the outer spins with clamped"
+        )
+    single = "coupling" in changes and not np.ndim(changes["coupling"])
+    if single and geometry and len(geometry.bonds(geometry.shell(0))[0]) < len(model.edges):
+        raise ValueError(
+            "this lattice has further neighbours: give a coupling per edge, or build it again"
+        )
     if model.complete and "coupling" in changes:
         changes["coupling"] = numbers("coupling", changes["coupling"], scalar=True) / model.sites
     coupling, field = _numbers_of(model)
@@ -100,10 +110,7 @@ def structure_of(model: Model) -> Structure:
         raise TypeError(
             "the model's graph must be concrete: close over the model, don't pass it in"
         )
-    # Edges of weight 0 had no say in the colouring.
-    coloured = model.signs is None or np.all(np.asarray(model.signs))
-    colors = np.asarray(model.layout.colors) if coloured else None
-    edges = np.asarray(model.edges)
+    edges, colors = np.asarray(model.edges), np.asarray(model.layout.colors)
     return Structure(model.name, model.shape, edges, colors, model.geometry, model.complete)
 
 
@@ -111,25 +118,21 @@ def _numbers_of(model: Model) -> tuple[Any, Any]:
     """The coupling and the field, as the builders take them."""
     coupling, field = (x if is_traced(x) else np.asarray(x) for x in (model.coupling, model.field))
     signs = np.asarray(1 if model.signs is None else model.signs)
-    if signs.ndim == 2 or np.any(signs != 1):
-        coupling = coupling * signs
-    elif model.samples and max(coupling.ndim, field.ndim) < 2:
-        coupling = coupling * np.ones((model.samples, len(model.edges)))
-    return coupling, field.reshape(field.shape[:-1] + model.shape) if field.ndim else field
+    return coupling * signs if signs.ndim == 2 or np.any(signs != 1) else coupling, field
 
 
 def per_item(name: str, value: Any, shape: tuple[int, ...]) -> Any:
     """One number, or an array shaped (item,) or (sample, item)."""
     values, count = numbers(name, value), math.prod(shape)
-    if values.shape in ((), (count,)):
-        return values
-    if shape not in (values.shape, values.shape[1:]):
-        item = "edge" if name == "coupling" else "site"
+    if shape in (values.shape, values.shape[1:]):
+        return values.reshape(*values.shape[: values.ndim - len(shape)], count)
+    if values.shape not in ((), (count,), (*values.shape[:1], count)):
+        item = "site" if name == "field" else "edge"
         raise ValueError(
             f"{name} must be one number, or one per {item}, shape {shape}, perhaps after an axis "
             f"of disorder samples; got {values.shape}"
         )
-    return values.reshape(*values.shape[: values.ndim - len(shape)], count)
+    return values
 
 
 def _split(weights: Any, edges: int) -> tuple[Any, np.ndarray | None]:
@@ -137,7 +140,7 @@ def _split(weights: Any, edges: int) -> tuple[Any, np.ndarray | None]:
     if not weights.ndim:
         return weights, np.ones(edges, np.int8)
     if not edges:
-        return np.zeros(()), np.zeros(0, np.int8)
+        return np.zeros(()), np.zeros(weights.shape, np.int8)
     if is_traced(weights):
         return weights, None
     sizes = np.abs(np.atleast_2d(weights))
@@ -157,8 +160,10 @@ def _clamps(clamped: Any, shape: tuple[int, ...]) -> Any:
     values = numbers("clamped", clamped)
     if values.shape not in (shape, (math.prod(shape),)):
         raise ValueError(f"clamped must have one entry per site, shape {shape}; got {values.shape}")
+    if values.dtype == bool:
+        raise TypeError("clamped must be +1, -1 or 0 per site, not a mask")
     if is_traced(values):
-        return jnp.sign(values).astype(np.int8).ravel()
+        return values.astype(np.int8).ravel()
     if (wrong := values[~np.isin(values, (-1, 0, 1))]).size:
         raise ValueError(
             f"clamped must be +1 or -1 for a held spin and 0 for a free one; got {wrong[0]:g}"

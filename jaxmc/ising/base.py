@@ -21,6 +21,7 @@ from jaxmc.ising.model import Model, check_model, check_single, not_spins
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.rules import Rule
 
+_FROZEN = 8
 _SIZE = observables.magnetization.map(jnp.abs)
 
 
@@ -133,6 +134,17 @@ class IsingKernel(Kernel):
 
     def energy_of(self, state: State) -> Array:
         return measure(self, state, [observables.total_energy])[0]
+
+    def energy_error(self) -> Array:
+        """Frozen terms take digits from the total and add nothing to its spread.
+
+        One magnitude and no field leave no smaller terms to lose.
+        """
+        model = self.model
+        sizes = abs(model.weights), abs(model.fields)
+        frozen = sum(jnp.where(self.beta * x > _FROZEN, x, 0).sum(axis=-1).max() for x in sizes)
+        mixed = jnp.any(model.field != 0) | (model.signs is None)
+        return jnp.where(mixed, frozen * jnp.finfo(model.field.dtype).epsneg, 0)
 
     def order(self) -> Order:
         """The order in which the top satisfies every bond: all up, for a ferromagnet."""

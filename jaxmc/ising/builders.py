@@ -25,6 +25,7 @@ from jaxmc.ising.model import Model, check_model
 
 MAX_DIM = 32
 LAWS = ("bimodal", "gaussian")
+_SHELLS = ("coupling", "second", "third")
 
 __all__ = ["LAWS", "MAX_DIM", "MAX_SITES", "curie_weiss", "graph", "lattice", "spin_glass"]
 
@@ -60,16 +61,15 @@ def lattice(
     """
     geometry = _geometry(shape, periodic, kind, boundary)
     sites = math.prod(geometry.shape)
-    given = [
-        numbers(*pair) for pair in (("coupling", coupling), ("second", second), ("third", third))
-    ]
+    given = list(map(numbers, _SHELLS, (coupling, second, third)))
     ranks = [0, *(rank for rank in (1, 2) if is_traced(given[rank]) or given[rank].any())]
     shells = [geometry.shell(rank) for rank in ranks]
     idle = geometry.sides.count(1) * (kind == "square")
     check_size(sites, math.prod(geometry.sides) * (sum(map(len, shells)) - idle))
     edges, cut = zip(*map(geometry.bonds, shells), strict=True)
     weights = [
-        per_item("coupling", given[rank], x.shape[:1]) for rank, x in zip(ranks, edges, strict=True)
+        per_item(_SHELLS[rank], given[rank], x.shape[:1])
+        for rank, x in zip(ranks, edges, strict=True)
     ]
 
     if boundary:

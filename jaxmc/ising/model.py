@@ -5,7 +5,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxmc.core.trees import pytree, static
@@ -14,6 +14,8 @@ from jaxmc.host.text import counted
 from jaxmc.ising.geometry import Geometry
 from jaxmc.ising.layout import Layout
 from jaxmc.ising.packed import Seating
+
+_BLOCK = 2**14  # edges
 
 
 @pytree
@@ -80,6 +82,8 @@ class Model:
     def replace(self, **changes: Any) -> "Model":
         """The model on the same graph with another `coupling`, `field`, `clamped` or `replicas`.
 
+        They mean what they do when a model is built. To scale couplings, start from `weights`.
+
         >>> from jaxmc import ising
         >>> ising.lattice((4, 4)).replace(field=0.5, replicas=2)
         Ising model: 4x4 torus, J = 1, h = 0.5, 2 replicas
@@ -109,22 +113,29 @@ class Model:
             raise ValueError(f"spins must be +1 or -1; got {array[not_spins(array)][0]}")
         s = jnp.asarray(array).reshape(*array.shape[: -len(self.shape)], self.sites).astype(np.int8)
 
-        def dot(values: Array, terms: Array, dtype: Any) -> Array:
+        def dot(values: Array, terms: Array) -> Array:
             if values.ndim == 2 and self.replicas == 2:
                 values = values[:, None]
             values = jnp.expand_dims(values, range(terms.ndim - values.ndim))
+            dtype = np.int32 if values.dtype == np.int8 else values.dtype
             return (values * terms.astype(values.dtype)).sum(-1, dtype=dtype)
 
-        pairs = s[..., self.edges[:, 0]] * s[..., self.edges[:, 1]]
-        real, total = self.coupling.dtype, s.sum(-1, dtype=np.int32)
-        bonds = (
-            dot(self.coupling, pairs, real)
-            if self.signs is None
-            else dot(self.signs, pairs, np.int32)
-        )
-        return self.energy_of_sums(
-            bonds, dot(self.field, s, real) if self.field.ndim else total, total
-        )
+        def bonds_of(edges: Array, values: Array) -> Array:
+            return dot(values, s[..., edges[:, 0]] * s[..., edges[:, 1]])
+
+        # Block by block, or a large batch would need a number for each edge of each position.
+        values = self.coupling if self.signs is None else self.signs
+        whole = len(self.edges) // _BLOCK * _BLOCK
+        bonds = bonds_of(self.edges[whole:], values[..., whole:])
+        if whole:
+            edges = self.edges[:whole].reshape(-1, _BLOCK, 2)
+            blocks = jnp.moveaxis(
+                values[..., :whole].reshape(*values.shape[:-1], -1, _BLOCK), -2, 0
+            )
+            sums = lax.map(lambda block: bonds_of(*block), (edges, blocks))
+            bonds += sums.sum(axis=0, dtype=bonds.dtype)
+        total = s.sum(-1, dtype=np.int32)
+        return self.energy_of_sums(bonds, dot(self.field, s) if self.field.ndim else total, total)
 
     def energy_of_sums(self, bonds: Array, pulled: Array, spins: Array) -> Array:
         """H from sum(J_uv s_u s_v), sum(h_u s_u) and sum(s_u).

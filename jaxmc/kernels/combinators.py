@@ -197,6 +197,9 @@ class Combined(Kernel):
     def energy_of(self, state: Shared) -> Array | None:
         return next(self._energies(state), None)
 
+    def energy_error(self) -> Array | float:
+        return self.members[0].energy_error()
+
     def _energies(self, state: Shared) -> Iterator[Array]:
         energies = (member.energy_of(view) for member, view in self._views(state))
         return (energy for energy in energies if energy is not None)

@@ -18,6 +18,11 @@ from jaxmc.core.trees import pytree
 from jaxmc.host.checks import is_traced, numbers
 
 _Info = dict[str, Array]
+_COARSE = 2.0**-10  # in the log of a swap's probability
+_ROUNDED = (
+    "some terms of the energy are so large that rounding would bias the swaps (enable x64, "
+    "weaken them, or clamp the spins that they pin)"
+)
 _SWAPS, _TRIPS = "swap_rate", "round_trip_rate"
 
 
@@ -180,11 +185,11 @@ class Tempering(Kernel):
         found = self.each(lambda kernel, own: kernel.faults(own), state.replicas)
         # For traced betas, which couldn't be checked when the kernel was built.
         wrong = ~jnp.isclose(self.betas[0], cast(Array, self.inner.own_beta()), rtol=1e-6, atol=0)
-        return jax.tree.map(lambda flags: flags.any(axis=0), found) | {
-            "the largest of the betas isn't the kernel's own": jnp.broadcast_to(
-                wrong, chains_in(self, state)
-            )
-        }
+        errors = self.each(lambda kernel: jnp.asarray(kernel.energy_error(), self.betas.dtype))
+        coarse = jnp.any(errors[:-1] * -jnp.diff(self.betas) > _COARSE)
+        own = {"the largest of the betas isn't the kernel's own": wrong, _ROUNDED: coarse}
+        own = {what: jnp.broadcast_to(flag, chains_in(self, state)) for what, flag in own.items()}
+        return jax.tree.map(lambda flags: flags.any(axis=0), found) | own
 
     def rejections(self, state: Ladder) -> dict[str, Array]:
         found = jax.vmap(self.inner.rejections)(state.replicas)

@@ -57,7 +57,10 @@ def test_energy_of_a_batch():
     ) - 0.25 * spins.sum(-1)
     model = ising.lattice((2, 3), weights, 0.25)
     np.testing.assert_array_equal(model.energy(spins.reshape(4, 5, 2, 3)), expected)
-    assert ising.lattice((40, 40)).energy(np.ones((40, 40), np.int8)) == -3200
+    assert ising.lattice((140, 140)).energy(np.ones((140, 140), np.int8)) == -39_200
+    weights, spins = signs(3 * 20_000).reshape(3, -1) * [[1], [2], [3]], signs(20_000)
+    expected = -weights @ (spins * np.roll(spins, -1))
+    np.testing.assert_array_equal(ising.lattice((20_000,), weights).energy([spins] * 3), expected)
 
 
 def test_a_hub_does_not_widen_every_row():

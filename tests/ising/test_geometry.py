@@ -71,6 +71,10 @@ def test_replace_keeps_the_rest_and_recolours_for_an_edge_that_had_no_weight():
     assert changed.energy([1, -1, 1]) == 0.5 + 2 - 3 - 1.5
     np.testing.assert_array_equal(changed.clamped, [0, 0, 1])
     np.testing.assert_array_equal(model.replace(field=0).weights, [1, -1, 0])
+    uniform = ising.curie_weiss(4, field=np.zeros((3, 4))).replace(coupling=2, replicas=2)
+    assert (uniform.batch, uniform.sample(1).batch) == ((3, 2), ())
+    random = ising.lattice((2, 2), field=signs(12).reshape(3, 2, 2))
+    np.testing.assert_array_equal(random.replace(field=2 * random.fields).fields, 2 * random.fields)
     assert ising.curie_weiss(4, 2).replace(field=1).energy(np.ones(4)) == -3 - 4
 
 
@@ -83,6 +87,8 @@ def test_replace_keeps_the_rest_and_recolours_for_an_edge_that_had_no_weight():
         (lambda: ising.lattice((4, 4), boundary=1), "needs an open side"),
         (lambda: ising.lattice((3,), [1, 2], periodic=False, boundary=1), "use clamped"),
         (lambda: ising.lattice((3,), periodic=False, boundary=1).replace(field=1), "again"),
+        (lambda: ising.lattice((5,), second=2).replace(coupling=1), "further neighbours"),
+        (lambda: ising.lattice((5,), second=[1, 2]), "second must be one number"),
         (lambda: ising.lattice((3,), clamped=[0, 2, 0]), "0 for a free one; got 2"),
         (lambda: ising.lattice((3,), clamped=[0, 1]), "one entry per site"),
         (lambda: ising.lattice((3,), np.ones((2, 3)), np.ones((4, 3))), "2 disorder samples"),

@@ -127,6 +127,22 @@ def test_the_8x8_torus_under_tempering(key):
     assert 0 < run.info["round_trip_rate"] < run.info["swap_rate"].min()
 
 
+def test_tempering_refuses_energies_that_a_penalty_has_rounded(key):
+    def run(penalty):
+        kernel = ising.heat_bath(ising.graph([(0, 1), (2, 3)], [penalty, 0.4]), 2.0)
+        tempered = jaxmc.parallel_tempering(kernel, [2, 0.5])
+        return jaxmc.sample(key, tempered, burn_in=10, observe={"c": bond_2_3})
+
+    fine = run(1e4)
+    assert abs(fine.mean["c"] - np.tanh(0.8)) < SIGMAS * fine.stderr["c"]
+    with pytest.raises(ValueError, match="rounding would bias the swaps"):
+        run(1e5)
+
+
+def bond_2_3(spins):
+    return spins[2] * spins[3]
+
+
 @pytest.mark.parametrize("count", [2, 5])
 def test_round_trips_when_every_swap_is_taken(key, count):
     """The replicas then file round the ladder, and one comes home at each step, or every other."""
