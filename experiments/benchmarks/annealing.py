@@ -121,6 +121,7 @@ def main(folder: Path, wanted: list[str]) -> None:
     if "small" in wanted:
         small = random_graph(200, 1000, normal=True)
         best = optimize.max_cut(jax.random.key(0), *small).value
+        jax.clear_caches()
         time_to(
             "200 vertices, normal weights", small, best - 1e-9, [100, 1000, 3000], [16, 64, 256]
         )
