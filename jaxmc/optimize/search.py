@@ -172,7 +172,7 @@ class Search:
         goal = -math.inf if target is None else problem.energy_at(target)
         single = sweeps is not None or (seconds is not None and target is None)
         length, deadline = sweeps if single else _FIRST_ROUND, self._budget.deadline()
-        best, work = None, 0
+        best, work = None, 0.0
         while True:
             steps = furnace.cool(schedule, length, deadline, goal, _THIN, self._progress)
             bits, hits = _candidates(problem, furnace)
