@@ -6,6 +6,7 @@ from jaxmc.ising.exact import gibbs_chain
 from jaxmc.ising.kernels import HeatBath, Metropolis, heat_bath, metropolis
 from jaxmc.ising.model import Model
 from jaxmc.ising.observables import energy, magnetization, overlap
+from jaxmc.ising.qubo import from_qubo, to_qubo
 from jaxmc.ising.single import Glauber, glauber
 from jaxmc.ising.studies import *  # noqa: F403
 
@@ -19,6 +20,7 @@ __all__ = [
     "Wolff",
     "curie_weiss",
     "energy",
+    "from_qubo",
     "gibbs_chain",
     "glauber",
     "graph",
@@ -30,5 +32,6 @@ __all__ = [
     "overlap",
     "spin_glass",
     "swendsen_wang",
+    "to_qubo",
     "wolff",
 ]
