@@ -8,18 +8,36 @@ from jaxmc.ising.model import Model
 from jaxmc.ising.observables import energy, magnetization, overlap
 from jaxmc.ising.qubo import from_qubo, to_qubo
 from jaxmc.ising.single import Glauber, glauber
-from jaxmc.ising.studies import *  # noqa: F403
+from jaxmc.ising.studies import (
+    Estimate,
+    Exact,
+    Measurement,
+    Scan,
+    critical_temperature,
+    enumeration,
+    exact_torus,
+    measure,
+    onsager,
+    scan,
+)
 
 __all__ = [
+    "Estimate",
+    "Exact",
     "Glauber",
     "HeatBath",
     "Houdayer",
+    "Measurement",
     "Metropolis",
     "Model",
+    "Scan",
     "SwendsenWang",
     "Wolff",
+    "critical_temperature",
     "curie_weiss",
     "energy",
+    "enumeration",
+    "exact_torus",
     "from_qubo",
     "gibbs_chain",
     "glauber",
@@ -28,8 +46,11 @@ __all__ = [
     "houdayer",
     "lattice",
     "magnetization",
+    "measure",
     "metropolis",
+    "onsager",
     "overlap",
+    "scan",
     "spin_glass",
     "swendsen_wang",
     "to_qubo",

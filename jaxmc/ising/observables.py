@@ -29,7 +29,7 @@ def sum_of_spins(kernel: Any, state: Packed) -> Array:
     return 2 * _ups(state) - sites
 
 
-def _sum_of_bonds(kernel: Any, state: Packed) -> Array:
+def sum_of_bonds(kernel: Any, state: Packed) -> Array:
     """Per copy, the sum over edges of J_uv s_u s_v, or with one magnitude of sign_uv s_u s_v."""
     model = _model_of(kernel, state)
     groups = [group for group in model.layout.groups if group.part == 0]
@@ -57,7 +57,7 @@ def _unequal_weight(state: Packed, group: Group) -> Array:
     return signed_sum(words.reshape(len(words), -1, words.shape[-1]), weights)
 
 
-def _sum_of_fields(kernel: Any, state: Packed) -> Array | None:
+def sum_of_fields(kernel: Any, state: Packed) -> Array | None:
     """Per copy, the sum of h_u s_u, unless the field is uniform."""
     groups = _model_of(kernel, state).layout.groups
     if groups[0].field is None:
@@ -99,10 +99,10 @@ def _energy_per_spin(kernel: Any, *sums: Array) -> Array:
 magnetization = Observer.of(sum_of_spins, combine=_per_spin)
 """The mean spin."""
 
-energy = Observer.of(_sum_of_bonds, _sum_of_fields, sum_of_spins, combine=_energy_per_spin)
+energy = Observer.of(sum_of_bonds, sum_of_fields, sum_of_spins, combine=_energy_per_spin)
 """The energy per spin."""
 
-total_energy = Observer.of(_sum_of_bonds, _sum_of_fields, sum_of_spins, combine=_energy)
+total_energy = Observer.of(sum_of_bonds, sum_of_fields, sum_of_spins, combine=_energy)
 
 overlap = Observer.of(_sum_of_products, combine=_per_spin)
 """The mean of s_u s'_u over the sites, for a model with two replicas."""

@@ -159,7 +159,7 @@ class Tempering(Kernel):
         marked = heading.at[0].set(_WARMING).at[-1].set(hottest)
         return Ladder(state, marked), swapped, heading[0] == _COOLING
 
-    def _stack(self, state: State) -> Ladder:
+    def enclose(self, state: State) -> Ladder:
         energy, count = jax.eval_shape(self.inner.energy_of, state), len(self.betas)
         if energy is None:
             raise TypeError("parallel tempering needs a kernel that defines energy_of(state)")
@@ -167,13 +167,13 @@ class Tempering(Kernel):
         return Ladder(replicas, jnp.full((count, *energy.shape), _NEW).at[0].set(_WARMING))
 
     def init(self, positions: Position) -> Ladder:
-        return self._stack(self.inner.init(positions))
+        return self.enclose(self.inner.init(positions))
 
     def repeat(self, position: Position, chains: int) -> Ladder:
-        return self._stack(self.inner.repeat(position, chains))
+        return self.enclose(self.inner.repeat(position, chains))
 
     def named_start(self, name: str | None, noise: Noise, chains: int) -> Ladder:
-        return self._stack(self.inner.named_start(name, noise, chains))
+        return self.enclose(self.inner.named_start(name, noise, chains))
 
     def positions(self, state: Ladder) -> Position:
         return self.inner.positions(_at(0, state.replicas))

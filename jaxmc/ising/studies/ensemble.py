@@ -68,7 +68,7 @@ class Starts:
 
         ends = ordered(self.top > 0).where(self.roles == TOP, ordered(self.top < 0))
         state = inner.enclose(random.where(self.roles == RANDOM, ends))
-        return kernel._stack(state) if isinstance(kernel, Tempering) else state, {}
+        return kernel.enclose(state) if isinstance(kernel, Tempering) else state, {}
 
 
 _first_state = jax.jit(lambda starts, kernel, noise: starts.build(kernel, noise)[0])
