@@ -94,10 +94,4 @@ def _checked(values: Any, states: list[Any] | None) -> Matrix:
         raise ValueError(f"the matrix must be square; got shape {values.shape}")
     if values.dtype.kind not in "biuf":
         raise ValueError(f"the matrix must hold real numbers; got {values.dtype}")
-    if sparse.issparse(values):
-        if values.nnz < values.shape[0]:
-            raise ValueError(
-                f"each of the {values.shape[0]:,} rows needs an entry, and there are {values.nnz:,}"
-            )
-        values = sparse.csr_array(values)
     return Matrix(values if values.dtype.kind == "f" else values.astype(float), states)

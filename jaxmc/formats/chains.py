@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
+from scipy import sparse
 
 from jaxmc.finite.chain import MarkovChain
 from jaxmc.finite.labels import Labels
@@ -38,7 +39,7 @@ def read_chain(path: Location, *, kind: str | None = None) -> MarkovChain:
         if reader := _READERS.get(suffix(path)):
             if graph:
                 raise ValueError("this format holds a matrix: for a graph's, pass kind 'weights'")
-            return _chain(reader(path), kind)
+            return _chain(_compressed(reader(path)), kind)
         table = without_title(read_table(path)).filled()
         if graph or (kind is None and is_edge_list(table)):
             return read_edges(table, kind)
@@ -48,6 +49,17 @@ def read_chain(path: Location, *, kind: str | None = None) -> MarkovChain:
             if kind is None and table.width in (2, 3) and table.row(0)[0]:
                 raise ValueError(f"{error}. If the file is an edge list, {ASK}") from None
             raise
+
+
+def _compressed(matrix: Matrix) -> Matrix:
+    """Checked first, since compressing takes memory for every row that the header claims."""
+    if not sparse.issparse(values := matrix.values):
+        return matrix
+    if values.nnz < values.shape[0]:
+        raise ValueError(
+            f"each of the {values.shape[0]:,} rows needs an entry, and there are {values.nnz:,}"
+        )
+    return Matrix(sparse.csr_array(values), matrix.states)
 
 
 def _chain(matrix: Matrix, kind: str | None) -> MarkovChain:

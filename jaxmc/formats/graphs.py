@@ -9,12 +9,16 @@ import numpy as np
 
 from jaxmc.formats.dimacs import dimacs_table, read_dimacs
 from jaxmc.formats.edges import edge_rows
+from jaxmc.formats.markup import numbers_columns, refuse_markup
 from jaxmc.formats.numbered import Listed, check_count, counts_in, read_numbered
 from jaxmc.formats.source import Location, naming, read_text, suffix
 from jaxmc.formats.table import Table, table_of, without_title
 from jaxmc.host.text import counted, printable
 
 _ASK = "say whether it is a header with the header option"
+_SNAP = re.compile(r"(?m)^# Nodes: \d+ Edges: (\d{1,18})\b")
+_KONECT = re.compile(r"% a?sym .*\n% (\d{1,18}) \d+ \d+ *\n")
+_BRACES = re.compile(r"(?m)([ \t,;])\{(?:'weight': (?:np\.\w+\()?([^ ,})]+)\)?)?\}[ \t]*$")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,21 +62,27 @@ def read_graph(path: Location, *, header: bool | None = None) -> Graph:
         if banner and re.search("(?i)array|complex|skew", banner[1]):
             raise ValueError("a Matrix Market graph must be a real or pattern coordinate list")
         table = without_title(table_of(_plain(text[banner.end() :] if banner else text))).filled()
-        if suffix(path) in (".graph", ".metis") and table.row(0)[0] == str(len(table) - 1):
+        metis = suffix(path) in (".graph", ".metis") or table.width > 3 > table.ends[0]
+        if metis and table.row(0)[0] == str(len(table) - 1):
             raise ValueError("this is METIS's list of neighbours: convert it to a list of edges")
+        if re.match(r"% *bip\b", text) or (banner and len(set(table.row(0)[:2])) > 1):
+            raise ValueError(
+                "the two ends of an edge are numbered apart, as in a bipartite graph or a matrix "
+                "that isn't square: give every vertex a number of its own"
+            )
         if sizes := _sizes(table, True if banner else header):
             listed = read_numbered(table[1:], sizes[0])
             check_count(sizes[1], len(table) - 1, "edge", or_both_ways=True)
         else:
             listed = _labelled(table, header)
-            if snap := re.search(r"(?m)^# Nodes: \d+ Edges: (\d{1,18})\b", text[:4096]):
-                check_count(int(snap[1]), len(listed.pairs), "edge", or_both_ways=True)
+            if count := _SNAP.search(text[:4096]) or _KONECT.match(text):
+                check_count(int(count[1]), len(listed.pairs), "edge", or_both_ways=True)
         return _simple(listed)
 
 
 def _plain(text: str) -> str:
     """Without the braces that NetworkX writes after each edge."""
-    return re.sub(r"(?m) \{(?:'weight':( [^ ,}]+))?\}$", r"\1", text) if "}\n" in text else text
+    return _BRACES.sub(r"\1\2", text) if "}" in text else text
 
 
 def _sizes(table: Table, header: bool | None) -> tuple[int, int] | None:
@@ -86,6 +96,11 @@ def _sizes(table: Table, header: bool | None) -> tuple[int, int] | None:
     apart = len(body) and len(top) != body.ends[0] and (square or len(top) == 2)
     if header or (apart and (counts or len(body) < m)):
         return n, m
+    if len(top) == 2 and n == len(body) > m and body.width == 2 and body.floats([0, 1]).max() <= m:
+        raise ValueError(
+            f"line {table.lines[0]} may be an edge, or count the edges and then the vertices: "
+            f"swap the counts, or {_ASK}"
+        )
     if not len(body) or not (apart or (body.floats([0, 1]) <= n).all()):
         return None
     # As an edge, such a row is a loop, or leads to a vertex numbered far beyond all the others.
@@ -105,7 +120,10 @@ def _labelled(table: Table, header: bool | None) -> Listed:
         square = table.floats(range(table.width))
         if (square == square.T).all() and not square.diagonal().any():
             raise ValueError(f"this may be an adjacency matrix: if line 1 is an edge, {_ASK}")
+    if header is None and numbers_columns(table) and "0" not in table[1:].block([0, 1]):
+        raise ValueError(f"line {table.lines[0]} may be an edge, or number the columns: {_ASK}")
     rows = edge_rows(table, signed=True, named=header)
+    refuse_markup(rows)
     labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in rows.labels]
     if fractions := [label for label in labels if isinstance(label, float)]:
         raise ValueError(

@@ -1,6 +1,7 @@
 """Reading a quadratic function of bits: qbsolv, OR-Library, Biq Mac, triples or a matrix."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,14 +13,16 @@ from jaxmc.formats.arrays import read_market, read_numpy
 from jaxmc.formats.cells import coded, is_text
 from jaxmc.formats.dimacs import dimacs_table
 from jaxmc.formats.edges import edge_rows
-from jaxmc.formats.numbered import Listed, check_count, counts_in, read_numbered
+from jaxmc.formats.markup import numbers_columns, refuse_markup
+from jaxmc.formats.matrix import Matrix
+from jaxmc.formats.numbered import MAX_VERTICES, Listed, check_count, counts_in, read_numbered
 from jaxmc.formats.source import Location, naming, read_text, suffix
 from jaxmc.formats.table import Table, table_of, without_title
 from jaxmc.host.checks import whole
 from jaxmc.host.text import counted, listing
 
 KINDS = ("terms", "symmetric", "matrix")
-_READERS = {".npy": read_numpy, ".npz": read_numpy, ".mtx": read_market}
+_OFFSET = re.compile(r"(?mi)^[#%c].*(?:offset|constant)[ :=]+(-?[\d.]*[1-9][\d.e+-]*)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,18 +59,20 @@ def read_qubo(path: Location, *, kind: str | None = None, problem: int | None = 
     if kind is not None and kind not in KINDS:
         raise ValueError(f"kind must be one of {listing(KINDS)}; got {kind!r}")
     with naming(path):
-        if reader := _READERS.get(suffix(path)):
+        binary = suffix(path) in (".npy", ".npz")
+        text = "" if binary else read_text(path)
+        if binary or suffix(path) == ".mtx" or re.match(r"\s*%%MatrixMarket", text):
             if kind not in (None, "matrix") or problem not in (None, 1):
                 raise ValueError("this format holds one whole matrix: leave out kind and problem")
-            found = reader(path)
-            return Qubo(
-                sparse.coo_array(found.values), found.states or range(found.values.shape[0])
-            )
-        text = read_text(path)
+            return _of_array(read_numpy(path), 0) if binary else _of_array(read_market(path), 1)
+        if offset := _OFFSET.search(text[:4096]):
+            warnings.warn(f"values leave out the file's constant, {offset[1]}", stacklevel=2)
         if re.search(r"(?mi)^#.*vartype\s*[=:]\s*SPIN", text):
             raise ValueError("the variables are spins (vartype=SPIN), and a QUBO's are 0 or 1")
         qbsolv = dimacs_table(text)
         table = without_title(table_of(text)).filled() if qbsolv is None else qbsolv
+        if counts_in(table.row(0)) == [len(table) - 1] == [table.width] and table.width > 1:
+            table = table[1:]  # the size, above a matrix
         if len(table) > 1 and len(counts_in(table.row(0))) == 1 and table.ends[1] == 2:
             listed = _under_sizes(_chosen(table, problem))
             return _of_terms(listed, kind or "symmetric", maximize=True)
@@ -77,12 +82,35 @@ def read_qubo(path: Location, *, kind: str | None = None, problem: int | None = 
             return _of_terms(_qbsolv(table), kind or "terms")
         if kind == "matrix" or (kind is None and _is_matrix(table)):
             return _of_matrix(table)
-        if len(counts_in(table.row(0))) == 2:
+        if len(sizes := counts_in(table.row(0))) == 2 and sizes[0]:
             return _of_terms(_under_sizes(table), kind)
+        _refuse_header(table, kind)
         rows = edge_rows(table, signed=True)
+        refuse_markup(rows)
         if any(isinstance(label, float) and label % 1 for label in rows.labels):
             raise ValueError("a line must be 'i j value', or else the matrix must be square")
         return _of_terms(Listed(rows.pairs.T, rows.weights, rows.labels), kind or "terms")
+
+
+def _of_array(found: Matrix, first: int) -> Qubo:
+    size = whole("the number of variables", found.values.shape[0], 1, MAX_VERTICES)
+    if found.states is not None and not len(found.states) == len(set(found.states)) == size:
+        raise ValueError(f"the array named states must name each of the {size:,} variables once")
+    matrix = sparse.coo_array(found.values.astype(float))
+    if not np.isfinite(matrix.data).all():
+        raise ValueError("the matrix must hold finite numbers")
+    return Qubo(matrix, found.states or range(first, first + size))
+
+
+def _refuse_header(table: Table, kind: str | None) -> None:
+    """Refuse to make a term of a row of sizes, or of pandas' numbers for the columns."""
+    top, body = counts_in(table.row(0)), table[1:]
+    sizes = top[1:] == [*top[:1], len(body)] and (body.floats([0, 1]) <= top[0]).all()
+    if len(body) and kind != "terms" and (sizes or numbers_columns(table)):
+        raise ValueError(
+            f"line {table.lines[0]} may be a header or a term: delete it, or if it is a term, "
+            "pass kind 'terms'"
+        )
 
 
 def _qbsolv(table: Table) -> Listed:
@@ -153,7 +181,7 @@ def _is_matrix(table: Table) -> bool:
 def _of_matrix(table: Table) -> Qubo:
     """A square of numbers, with perhaps the names of the variables above it and on its left."""
     top, names = table.row(0), None
-    if len(table) == table.width + 1 and all(map(is_text, top)):
+    if len(table) == table.width + 1 and (all(map(is_text, top)) or numbers_columns(table)):
         names, table = top, table[1:]
     elif len(table) == table.width and not top[0] and top[1:] == table[1:].column(0):
         names, table = top[1:], table[1:].after(1)

@@ -8,6 +8,7 @@ from jaxmc.formats import read_graph, read_qubo
 PAW = {(1, 2), (1, 3), (2, 3), (3, 4)}
 LINES = "1 2\n1 3\n2 3\n3 4\n"
 DIMACS = "e 1 2\ne 1 3\ne 2 3\ne 3 4\n"
+MARKET = "%%MatrixMarket matrix coordinate real symmetric\n"
 BACK = "e 2 1\ne 3 1\ne 3 2\ne 4 3\n"
 
 
@@ -31,6 +32,8 @@ def named(graph):
         ("# Nodes: 4 Edges: 4\n# FromNodeId\tToNodeId\n" + LINES.replace(" ", "\t"), 4),
         ("source,target\n" + LINES.replace(" ", ","), 4),
         (LINES.replace("\n", " {}\n"), 4),
+        (LINES.replace("\n", " {}\n").replace(" ", "\t"), 4),
+        ("% sym unweighted\n% 4 4 4\n" + LINES, 4),
         (LINES + "2 1\n1 2\n", 4),
     ],
 )
@@ -48,6 +51,7 @@ def test_every_form_gives_the_same_graph(saved, text, size):
         "1 2 -1\n3 2 0.25\n3 2 0.25\n",
         "p edge 3 2\ne 1 2 -1\ne 2 3 .5\n",
         "1 2 {'weight': -1}\n2 3 {'weight': 0.5}\n",
+        "1,2,{'weight': np.int64(-1)}\n2,3,{'weight': np.float64(0.5)}\n",
         "weight;u;v\n-1;1;2\n0,5;2;3\n",
     ],
 )
@@ -62,6 +66,11 @@ def test_labels_and_loops(saved):
     assert list(read_graph(saved("3 1\n0 1 1\n")).labels) == [0, 1, 2]
     assert read_graph(saved("0 70\n70 900\n")).labels == [0, 70, 900]
     assert read_graph(saved("p edge 3 0\n")).edges.shape == (0, 2)
+
+
+def test_a_header_lets_any_text_be_a_name(saved):
+    graph = read_graph(saved("from to\n1 2\n2 ->\n"))
+    assert named(graph) == {("1", "2"), ("->", "2")}
 
 
 def test_a_first_row_that_may_be_either(saved):
@@ -97,6 +106,17 @@ def test_a_count_that_is_off_is_noted(saved, declared):
         ("0.5 1 2\n0.25 2 3\n", "where a vertex should"),
         ("1 2 nan\n2 3 1\n", "not a number"),
         ("", "no data"),
+        (DIMACS, "lack their p line"),
+        ("1 -> 2\n2 -> 3\n", "'->' may be another format's markup"),
+        ("1: 2 3\n2: 1 3\n3: 1 2\n4: 1 2\n", "'1:' may be"),
+        ("*Vertices 2\n1 a\n2 b\n*Edges 1\n1 2\n", "markup"),
+        ("nodes 4\nedges 4\n" + LINES, "'nodes' stands among numbered vertices"),
+        ("5 4\n1 4\n" + LINES, "count the edges and then the vertices"),
+        ("0,1\n5,6\n6,7\n", "number the columns"),
+        ("% bip unweighted\n1 1\n1 2\n2 1\n", "numbered apart"),
+        ("%%MatrixMarket matrix coordinate pattern general\n5 4 4\n" + LINES, "numbered apart"),
+        ("% sym unweighted\n% 5 4 4\n" + LINES, "cut short"),
+        ("5 4\n2 3 4 5\n1\n1\n1\n1\n", "METIS"),
     ],
 )
 def test_bad_graphs(saved, text, message):
@@ -115,6 +135,9 @@ def test_bad_graphs(saved, text, message):
         ("3 6\n1 1 -1\n3 3 2.5\n1 2 2\n2 1 2\n2 3 -3\n3 2 -3\n", {}, 1),
         (" 2\n 1 1\n 1 1 5\n 3 4\n 1 1 -1\n 3 3 2.5\n 1 2 2\n 2 3 -3\n", {"problem": 2}, 1),
         ("-1 2 0\n2 0 -3\n0 -3 2.5\n", {}, 0),
+        ("3\n-1 2 0\n2 0 -3\n0 -3 2.5\n", {}, 0),
+        ("0,1,2\n-1,2,0\n2,0,-3\n0,-3,2.5\n", {"kind": "matrix"}, 0),
+        (MARKET + "3 3 4\n1 1 -1\n3 3 2.5\n2 1 2\n3 2 -3\n", {}, 1),
         (",5,6,7\n5,-1,4,0\n6,0,0,-6\n7,0,0,2.5\n", {}, 5),
     ],
 )
@@ -126,6 +149,23 @@ def test_every_form_gives_the_same_qubo(saved, text, options, first):
     assert qubo.maximize == ("problem" in options)
 
 
+def test_a_sparse_matrix_may_have_empty_rows(saved):
+    qubo = read_qubo(saved(MARKET + "9 9 1\n7 7 -3\n", "q.mtx"))
+    assert (qubo.matrix.shape, qubo.labels[qubo.matrix.row[0]]) == ((9, 9), 7)
+
+
+@pytest.mark.parametrize("states", [["a", "b", "c"], ["a", "a"]])
+def test_the_names_in_an_archive_must_fit(tmp_path, states):
+    np.savez(tmp_path / "q.npz", matrix=np.eye(2), states=states)
+    with pytest.raises(ValueError, match="each of the 2 variables once"):
+        read_qubo(tmp_path / "q.npz")
+
+
+def test_a_constant_in_a_comment_is_noted(saved):
+    with pytest.warns(UserWarning, match="constant, -50"):
+        read_qubo(saved("# ObjectiveOffset -50\n0 1 1\n"))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -133,6 +173,9 @@ def test_every_form_gives_the_same_qubo(saved, text, options, first):
         ("0 0 1\n0 1 2\n1 1 3\n", "3x3 matrix or three terms"),
         ("p qubo 0 3 2 2\n0 0 -1\n2 2 2.5\n0 1 4\n", "cut short"),
         ("2\n1 1\n1 1 5\n1 1\n1 1 6\n", "choose one"),
+        ("4 4 3\n2 1 -3\n3 3 1\n1 1 1\n", "a header or a term"),
+        ("0,1,2\n1,2,0\n0,1,0\n0,0,1\n", "a header or a term"),
+        ("(0,0),-1\n(0,1),2\n(1,1),-1\n(1,2),1\n", "markup"),
         ("# vartype=SPIN\n0 1 1\n", "spins"),
         ("1 2 3 4\n5 6 7 8\n", "square"),
         ("1 2 3 4\n5 6 7\n8 9\n1\n", "every row in full"),
