@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -9,6 +10,7 @@ from jax import Array, lax
 from jaxmc.core.kernel import Faults, Kernel, State
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree
+from jaxmc.kernels.health import too_large
 
 STRETCH = 2048
 
@@ -76,8 +78,9 @@ class Cooling(Kernel):
 
     def faults(self, cooled: Cooled) -> Faults:
         # Rounding biases a sample, but it only limits how finely a minimum is located.
+        rounding = {too_large(leaf.dtype) for leaf in jax.tree.leaves(cooled.state)}
         found = self.inner.faults(cooled.state)
-        return {fault: chains for fault, chains in found.items() if " rounds " not in fault}
+        return {fault: chains for fault, chains in found.items() if fault not in rounding}
 
     def rejections(self, cooled: Cooled) -> dict[str, Array]:
         return self.inner.rejections(cooled.state)

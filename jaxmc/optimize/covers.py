@@ -101,6 +101,9 @@ class _Independent:
     def energy_at(self, value: float) -> float:
         return int(self._allowed.sum()) - self.sites - math.ceil(value)
 
+    def polish(self, bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return bits, np.zeros(bits.shape[1])
+
     def finish(self, bits: np.ndarray) -> tuple[float, np.ndarray]:
         members = self._members(bits)
         return int(members.sum()), members

@@ -15,6 +15,7 @@ from jaxmc.optimize.schedules import Schedule, for_couplings
 from jaxmc.optimize.search import Effort, Search, Solved
 
 _MOST_DESCENTS = 100
+_COLOUR_WORK = 3e3
 
 
 def max_cut(
@@ -103,7 +104,8 @@ class _Spins:
         alike = not self._fields.any() and (np.abs(self._network.weights) == self._unit).all()
         bitwise = alike and self._reach.max() <= 8 * self._unit
         fewest = 96 if self.size < 32 * self.sites else 512  # below this, none are saved
-        return max(chains, fewest) * (self.sites / 2 + self.size / 25) / (6 if bitwise else 1)
+        reads = max(chains, fewest) * (self.sites / 2 + self.size / 25) / (6 if bitwise else 1)
+        return reads + _COLOUR_WORK * self.size / self.sites  # about as many colours as neighbours
 
     def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In units of the largest coupling."""
@@ -113,20 +115,26 @@ class _Spins:
     def energy_at(self, value: float) -> float:
         return (value - self._offset) / self._slope
 
-    def _lowest(self, bits: np.ndarray) -> np.ndarray:
-        """All the bits, from the candidates after single flips have taken them down in float64."""
+    def polish(self, bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Single flips take the candidates down in float64."""
         network, fields = self._network, self._fields[:, None]
         spins = np.where(bits, 1.0, -1.0)
         rounding = 2.0**-48 * self._reach[network.vertices, None]
         for _ in range(_MOST_DESCENTS):
-            pull = network.matrix @ spins
-            if not (wrong := spins * (pull + fields) < -rounding).any():
+            if not (wrong := spins * (network.matrix @ spins + fields) < -rounding).any():
                 break
             spins[network.unopposed(wrong)] *= -1
-        else:
-            pull = network.matrix @ spins
+        return spins > 0, -self._gains(spins > 0).sum(axis=0)
+
+    def _gains(self, bits: np.ndarray) -> np.ndarray:
+        """Each site's share of minus the energy."""
+        spins = np.where(bits, 1.0, -1.0)
+        return spins * (self._network.matrix @ spins / 2 + self._fields[:, None])
+
+    def _lowest(self, bits: np.ndarray) -> np.ndarray:
+        """All the bits, with those that weren't annealed."""
         everything = self._alone.copy()
-        everything[network.vertices] = network.combined(spins > 0, spins * (pull / 2 + fields))
+        everything[self._network.vertices] = self._network.combined(bits, self._gains(bits))
         return everything
 
 

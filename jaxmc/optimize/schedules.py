@@ -13,7 +13,7 @@ from jaxmc.optimize.cooling import STRETCH
 Schedule: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
 _HOT = 1.25  # over a site's root mean square pull: where a spin glass starts to order
-_FROZEN = 3.5  # over its strongest coupling
+_FROZEN = 2.4  # over its strongest coupling
 _FROZEN_DENSE = 10.0  # over the pull: a site with many neighbours is seldom near a tie
 _COLDEST = 8.0  # over the weakest term
 _QUENCH = 0.05  # the share of the time for the way there
@@ -82,7 +82,7 @@ def for_couplings(edges: np.ndarray, couplings: np.ndarray, fields: np.ndarray) 
     grid = np.linspace(starts.min(), ends.max(), _BINS + 1)
     middles = (grid[1:] + grid[:-1]) / 2
     freezing = np.searchsorted(np.sort(starts), middles) - np.searchsorted(np.sort(ends), middles)
-    spent = np.r_[0, np.cumsum(np.sqrt(freezing) + 1e-9)]
+    spent = np.r_[0, np.cumsum(freezing**0.75 + 1e-9)]
     knots = np.r_[(1 - _QUENCH) * spent / spent[-1], 1]
     logs = np.r_[grid, max(coldest, grid[-1])]
     return lambda shares: np.exp(np.interp(shares, knots, logs)) / unit

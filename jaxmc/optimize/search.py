@@ -24,10 +24,12 @@ Stop = Literal["settled", "target", "budget", "interrupted", "trivial"]
 # Work is counted, not timed, so that a key fixes the result. A unit is about 1 ns on two cores.
 _LEAST_WORK, _MOST_WORK = 1e8, 24e9
 _SWEEP_OVERHEAD = 1e4
-_FIRST_ROUND = 64
+_FIRST_ROUND, _FIRST_WORK = 64, 4e8
 _STEADY_ROUNDS = 3
 _HOST_WORK = 2**22  # for one round's candidates
+_FEW_CANDIDATES = 8
 _THIN = 16
+_ROUNDING = 2.0**-49  # of sums in float64
 
 
 class Effort(TypedDict, total=False):
@@ -61,8 +63,14 @@ class Problem(Protocol):
     def energy_at(self, value: float) -> float:
         """An energy of the kernel at or below which a state has this value or a better one."""
 
+    def polish(self, bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Candidates shaped (site, candidate) at their best, and what tells them apart in float64.
+
+        That is their energy, or zeros if the kernel's own is exact.
+        """
+
     def finish(self, bits: np.ndarray) -> tuple[float, np.ndarray]:
-        """The best value and valid solution to be made of candidates shaped (site, candidate)."""
+        """The best value and valid solution to be made of polished candidates."""
 
 
 class Round(NamedTuple):
@@ -152,7 +160,8 @@ class Search:
 
     def solve(self, problem: Problem) -> Solved:
         rounds: list[Round] = []
-        chains, stopped = 0, "trivial"
+        stopped: Stop = "trivial"
+        chains = 0
         if problem.sites:
             chains = self._chains or problem.chains()
             with deferred_interrupt() as interrupt:
@@ -162,7 +171,7 @@ class Search:
         else:
             value, solution = problem.finish(np.zeros((0, 1), bool))
         seconds = time.perf_counter() - self._budget.began
-        return Solved(problem.name, value, solution, stopped, chains, tuple(rounds), seconds)  # type: ignore[arg-type]
+        return Solved(problem.name, value, solution, stopped, chains, tuple(rounds), seconds)
 
     def _anneal(
         self, problem: Problem, furnace: Furnace, rounds: list[Round]
@@ -171,8 +180,12 @@ class Search:
         schedule, sign = problem.schedule(), 1 if problem.maximize else -1
         goal = -math.inf if target is None else problem.energy_at(target)
         single = sweeps is not None or (seconds is not None and target is None)
-        length, deadline = sweeps if single else _FIRST_ROUND, self._budget.deadline()
-        best, work = None, 0.0
+        sweep_work = problem.work(furnace.chains) + _SWEEP_OVERHEAD
+        # Short rounds show that a value has settled, but are seldom enough to reach a target.
+        first = _FIRST_ROUND if target is None else min(problem.sites, _FIRST_WORK / sweep_work)
+        length = sweeps if single else max(int(first), _FIRST_ROUND)
+        deadline, work = self._budget.deadline(), 0.0
+        best: tuple[float, np.ndarray] | None = None
         while True:
             steps = furnace.cool(schedule, length, deadline, goal, _THIN, self._progress)
             bits, hits = _candidates(problem, furnace)
@@ -180,7 +193,7 @@ class Search:
             rounds.append(Round(steps, value, hits))
             if best is None or sign * value > sign * best[0]:
                 best = value, solution
-            work += steps * (problem.work(furnace.chains) + _SWEEP_OVERHEAD)
+            work += steps * sweep_work
             if target is not None and sign * value >= sign * target:
                 return *best, "target"
             if furnace.interrupt.is_set():
@@ -203,18 +216,24 @@ class Search:
 def _candidates(problem: Problem, furnace: Furnace) -> tuple[np.ndarray, int]:
     """The bits of the lowest chains, and how many chains tie for the lowest.
 
-    Last states are candidates too: terms too small to show in a float32 energy have frozen there.
+    Terms too small to show in a float32 energy make false ties, so the host looks at as many of
+    the tied chains as it can afford. Last states are candidates too: such terms have frozen there.
     """
     cooled = furnace.cooled
     lowest, last = np.asarray(cooled.lowest), np.asarray(cooled.energy)
-    count = int(np.clip(_HOST_WORK // problem.size, 2, 8))
+    ties = np.isclose(lowest, lowest.min(), rtol=4 * np.finfo(lowest.dtype).eps, atol=0).sum()
+    most = min(max(_HOST_WORK // problem.size, 2), furnace.chains)
+    count = min(max(ties, _FEW_CANDIDATES), most)
     pairs = (cooled.best, lowest), (cooled.state, last)
     chosen = [
-        _positions_of(furnace.kernel, state, np.argsort(energy, kind="stable")[:count])
+        np.asarray(_positions_of(furnace.kernel, state, np.argsort(energy, kind="stable")[:most]))
         for state, energy in pairs
     ]
-    ties = np.isclose(lowest, lowest.min(), rtol=4 * np.finfo(lowest.dtype).eps, atol=0)
-    return np.ascontiguousarray(np.concatenate(chosen).T > 0), int(ties.sum())
+    bits = np.concatenate([positions[:count] for positions in chosen]).T > 0
+    bits, energies = problem.polish(np.ascontiguousarray(bits))
+    real = np.isclose(energies[: min(ties, count)], energies.min(), rtol=_ROUNDING, atol=0)
+    few = np.argsort(energies, kind="stable")[: 2 * _FEW_CANDIDATES]
+    return bits[:, few], max(round(ties * real.mean()), 1)
 
 
 @jax.jit
@@ -223,7 +242,8 @@ def _positions_of(kernel: Kernel, state: State, chains: Array) -> Array:
 
 
 def _hits(rounds: Sequence[Round], value: float) -> int:
-    return sum(each.hits for each in rounds if math.isclose(each.value, value, rel_tol=1e-12))
+    rounding = 0 if isinstance(value, int) else _ROUNDING
+    return sum(each.hits for each in rounds if math.isclose(each.value, value, rel_tol=rounding))
 
 
 def _settled(rounds: list[Round], value: float, chains: int) -> bool:

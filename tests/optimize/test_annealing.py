@@ -133,6 +133,11 @@ def test_a_far_start_does_not_end_the_cooling_early(key):
     assert result.betas[1] > 1000
 
 
+def test_a_coarsely_rounded_log_density_is_no_fault(key):
+    kernel = jaxmc.random_walk(jax.tree_util.Partial(rastrigin, 1e6))
+    assert optimize.anneal(key, kernel, starts=np.ones((256, 2)), sweeps=100).value == 5e6
+
+
 def test_ctrl_c_returns_the_best_so_far(key, press_ctrl_c):
     press_ctrl_c()
     result = optimize.anneal(key, glass(), sweeps=10**9, thin=10**9)

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import numpy as np
@@ -60,6 +61,17 @@ def test_qubo_is_the_brute_force_optimum(key, seed):
     assert isinstance(result.value, int)
     early = optimize.qubo(key, Q, maximize=maximize, target=best * 0.99, sweeps=10**6)
     assert (early.stopped, early.sweeps < 1000) == ("target", True)
+
+
+def test_costs_under_a_huge_penalty_are_told_apart(key):
+    """In float32, every choice of five variables has the same energy."""
+    costs = np.triu(np.random.default_rng(0).integers(1000, size=(N, N)))
+    Q = costs + 10**12 * (1 - 10 * np.eye(N, dtype=int))
+    result = optimize.qubo(key, Q, sweeps=64)
+    assert result.value == np.einsum("ki,ij,kj->k", SETS, Q, SETS).min()
+    assert result.hits < result.chains / 10  # one in 252 is expected
+    close = result.rounds[0]._replace(value=result.value + 1)
+    assert dataclasses.replace(result, rounds=(close,)).hits == 0
 
 
 def test_a_sparse_qubo_of_900_000_variables(key):
