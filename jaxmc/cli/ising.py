@@ -2,8 +2,9 @@
 
 import math
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Exit, Option
 
@@ -58,10 +59,11 @@ def ising(
     graph: models.Graph = None,
     header: models.Header = None,
     kernel: Annotated[
-        models.KernelName | None,
+        Literal[models.KernelName, "houdayer"] | None,
         Option(
             metavar="NAME",
-            help="heat-bath, metropolis, glauber, swendsen-wang or wolff; by default the best.",
+            help="heat-bath, metropolis, glauber, swendsen-wang, wolff or houdayer; by default the "
+            "best.",
         ),
     ] = None,
     tempering: Annotated[
@@ -78,7 +80,7 @@ def ising(
     snapshots: Annotated[Path | None, _output("Save pictures of the spins, likewise.")] = None,
 ) -> None:
     """Measure the Ising model over temperatures and sizes, with errors and a checked burn-in."""
-    from jaxmc.cli.text import print_json
+    from jaxmc.optimize.interrupt import deferred_interrupt
     from jaxmc.plot.lattices import check_drawable
 
     options = models.ModelOptions(
@@ -86,37 +88,39 @@ def ising(
     )
     _check_outputs({"--csv": csv, "--plot": plot, "--snapshots": snapshots}, graph)
     key, chosen = key_of(seed), _models(options, size, samples, seed)
+    if glass or kernel == "houdayer":
+        chosen = [model.replace(replicas=2) for model in chosen]
     betas = _betas(temperature, beta, chosen[-1])
     if snapshots:
         check_drawable(chosen[0], len(chosen) * len(betas))
 
     done: list[Measurement] = []
     try:
-        jaxmc.ising.scan(
-            key,
-            chosen,
-            betas=betas,
-            kernel=kernel,
-            tempering=tempering,
-            chains=chains,
-            steps=steps,
-            burn_in=burn_in,
-            max_steps=max_steps,
-            correlations=as_json,
-            on_point=done.append,
-        )
-    except KeyboardInterrupt:
-        pass
+        # JAX may swallow a KeyboardInterrupt, or crash if it arrives during a compilation.
+        with suppress(KeyboardInterrupt), deferred_interrupt() as pressed:
+            jaxmc.ising.scan(
+                key,
+                chosen,
+                betas=betas,
+                kernel=kernel,
+                tempering=tempering,
+                chains=chains,
+                steps=steps,
+                burn_in=burn_in,
+                max_steps=max_steps,
+                correlations=as_json,
+                on_point=done.append,
+                stop=pressed.is_set,
+            )
     finally:  # even if a later size doesn't fit in memory
         result, wanted = jaxmc.ising.Scan(tuple(done)), len(chosen) * len(betas)
-        if done and as_json:
-            settings = {"seed": seed, "complete": len(done) == wanted}
-            print_json(options.to_dict() | settings | result.to_dict())
-        elif done:
-            print(result)
         if done:
-            _advise(result)
-            _save(result, csv, plot, snapshots)
+            settings = options.to_dict() | {"seed": seed, "complete": len(done) == wanted}
+            with deferred_interrupt():
+                try:
+                    _save(result, csv, plot, snapshots)
+                finally:
+                    _show(result, settings if as_json else None)
     if len(done) < wanted:
         print(f"jaxmc: interrupted after {len(done):,} of {wanted:,} points", file=sys.stderr)
         raise Exit(_INTERRUPTED)
@@ -145,8 +149,7 @@ def _models(
         return options.models(sizes, default or "2", seed)
     samples = _SAMPLES if samples is None else samples
     default = _GLASS_SIZES.get(options.dimensions, "2")
-    glasses = options.models(sizes, default, seed, None if samples == 1 else samples)
-    return [model.replace(replicas=2) for model in glasses]
+    return options.models(sizes, default, seed, None if samples == 1 else samples)
 
 
 def _betas(temperatures: list[str] | None, betas: list[str] | None, model: "Model") -> list[float]:
@@ -198,7 +201,13 @@ def _values(option: str, texts: list[str], critical: float | None) -> list[float
     return values
 
 
-def _advise(result: "Scan") -> None:
+def _show(result: "Scan", settings: dict[str, Any] | None) -> None:
+    from jaxmc.cli.text import print_json
+
+    if settings:
+        print_json(settings | result.to_dict())
+    else:
+        print(result)
     if failed := [point for point in result if not point.equilibrated]:
         other = "" if "tempering" in failed[0].kernel else ", or try --tempering"
         print(

@@ -141,5 +141,6 @@ class ModelOptions:
 
     def to_dict(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        given = {k: v for k, v in vars(self).items() if v is not None and v != int(k == "coupling")}
+        defaults = {"coupling": 1, "second": 0, "third": 0, "field": 0}
+        given = {name: x for name, x in vars(self).items() if x != defaults.get(name)}
         return given | ({"graph": str(self.graph)} if self.graph else {})

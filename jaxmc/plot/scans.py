@@ -145,6 +145,8 @@ def correlation(point: "Measurement", ax: "Axes | None" = None) -> "Axes":
     function = point.estimates.get("overlap_correlation" if paired else "correlation")
     if function is None:
         raise ValueError("this point has no correlation function: measure a lattice with it on")
+    if np.isnan(function.value).all():
+        raise ValueError("the correlation function is unknown: stripes kept their first direction")
     ax = axes(ax)
     for axis, (values, errors) in enumerate(zip(*function, strict=True)):
         ax.errorbar(range(len(values)), values, errors, label=f"axis {axis}", **_style(axis))

@@ -1,4 +1,5 @@
 import json
+import signal
 
 import jax
 import numpy as np
@@ -28,6 +29,16 @@ def test_the_table_and_every_file(command, tmp_path):
     assert all(image.imread(path).std() > 0 for path in (plot, snapshots))
 
 
+def test_a_narrow_terminal_gets_every_cell(command, monkeypatch):
+    def table(columns):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        return command(f"{SMALL} -T 2,3")[1]
+
+    wide, narrow = table(200), table(50)
+    assert max(map(len, narrow.splitlines())) <= 50 < max(map(len, wide.splitlines()))
+    assert set(narrow.split()) == set(wide.split())
+
+
 def test_json_is_the_librarys_result(command):
     line = f"{SMALL} --beta 0,0.3 -J 0.5 --field 0.25 --burn-in 96 --seed 7 --json"
     model = ising.lattice((4, 4), 0.5, 0.25)
@@ -41,7 +52,7 @@ def test_an_interrupt_keeps_the_points_that_are_done(command, monkeypatch, tmp_p
 
     def interrupted(study, noise, rungs):
         if rungs[0][1] == 0.2:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
         return points(study, noise, rungs)
 
     monkeypatch.setattr(Study, "points", interrupted)
@@ -68,6 +79,7 @@ def test_an_interrupt_keeps_the_points_that_are_done(command, monkeypatch, tmp_p
                 )
             ],
         ),
+        ("-L 3 --kernel houdayer", lambda: [ising.lattice((3, 3)).replace(replicas=2)]),
         ("--graph g.txt -J 2", lambda: [ising.graph([(0, 1), (1, 2)], [1, -3])]),
         (
             "-L 3 --glass gaussian --samples 5",

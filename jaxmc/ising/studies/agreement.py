@@ -14,16 +14,32 @@ _NEGLIGIBLE = 0.2  # of the error from disorder, which more steps can't reduce
 _CORRELATED = 4.5  # standard errors
 
 
+def differ(some: np.ndarray, others: np.ndarray, negligible: float = 0.0) -> bool:
+    """Whether two groups of chains have different means. The first axis is for chains."""
+    squares = sum(np.square(x - x.mean(axis=0)).sum() for x in (some, others))
+    freedom = some[1:].size + others[1:].size
+    error = math.sqrt(squares / freedom * (1 / some.size + 1 / others.size))
+    return _matters(some.mean() - others.mean(), error, freedom, negligible)
+
+
+def _matters(gap: float, error: float, freedom: int, negligible: float) -> bool:
+    return abs(gap) > max(-special.stdtrit(freedom, _FALSE_ALARM / 2) * error, negligible)
+
+
 class Evidence:
     """What one quantity did at one beta. Arrays are shaped (chain, sample, replica).
 
-    Differences up to `resolution` are rounding.
+    Differences up to `resolution` are rounding. If `pooled`, replicas are dependent in time, so
+    their mean is watched. At any one time they are independent, which gives its variance.
     """
 
-    def __init__(self, series: Series, beta: int, resolution: float) -> None:
+    def __init__(self, series: Series, beta: int, resolution: float, pooled: bool = False) -> None:
         self._quarters = series.quarters[:, :, beta]
-        self._means = self._quarters.mean(axis=0)
         self._variance = series.variance[:, beta].mean()
+        if pooled:
+            self._variance /= self._quarters.shape[-1]
+            self._quarters = self._quarters.mean(axis=-1, keepdims=True)
+        self._means = self._quarters.mean(axis=0)
         self._constant = self._variance <= resolution**2
         self._draws = series.draws
         by_sample = series.mean[:, beta].mean(axis=(0, 2))
@@ -57,19 +73,12 @@ class Evidence:
         return None
 
     def _apart(self, chosen: np.ndarray) -> bool:
-        groups = self._means[chosen], self._means[~chosen]
-        squares = sum(np.square(x - x.mean(axis=0)).sum() for x in groups)
-        freedom = self._means[2:].size
-        error = math.sqrt(squares / freedom * sum(1 / x.size for x in groups))
-        return self._matters(groups[0].mean() - groups[1].mean(), error, freedom)
+        return differ(self._means[chosen], self._means[~chosen], self._negligible)
 
     def _drifts(self) -> bool:
         change = self._quarters[2:].mean(axis=0) - self._quarters[:2].mean(axis=0)
         error = change.std(ddof=1) / math.sqrt(change.size)
-        return self._matters(change.mean(), error, change.size - 1)
-
-    def _matters(self, gap: float, error: float, freedom: int) -> bool:
-        return abs(gap) > max(-special.stdtrit(freedom, _FALSE_ALARM / 2) * error, self._negligible)
+        return _matters(change.mean(), error, change.size - 1, self._negligible)
 
     def _remembers(self) -> bool:
         """Whether first and last quarters are correlated. One stuck chain is enough for that."""

@@ -9,12 +9,11 @@ import numpy as np
 
 from jaxmc.diagnostics.binomial import upper_limit
 from jaxmc.ising.studies.effort import LEAST_STEPS
-from jaxmc.ising.studies.ensemble import BOTTOM, TOP, Ensemble
+from jaxmc.ising.studies.ensemble import BOTTOM, TILTED, TOP, Ensemble
 from jaxmc.ising.studies.stretch import Stretch
 
 _LONGEST_COUPLING = 256  # sweeps; beyond that, agreement between starts comes sooner
 _DISTANCE, _DOUBT = 1e-4, 0.001  # the total variation that a coupling shows, and its error rate
-AGREED = "chains from ordered and random starts agree, without drift"
 
 _differ = jax.jit(lambda kernel, state, other: kernel.differ(state, other))
 
@@ -76,7 +75,9 @@ def _verdict(stretch: Stretch, beta: int) -> Verdict:
     if objection := stretch.objection(beta, forgetful=True):
         return refusal(objection, steps)
     times = steps / max(stretch.time(beta), 1)
-    return Verdict(True, f"{AGREED}: {steps:,} steps are about {times:,.0f} autocorrelation times")
+    other = "half-ordered" if TILTED in stretch.ensemble.roles else "random"
+    agreed = f"chains from ordered and {other} starts agree, without drift"
+    return Verdict(True, f"{agreed}: {steps:,} steps are about {times:,.0f} autocorrelation times")
 
 
 def refusal(objection: str, steps: int) -> Verdict:

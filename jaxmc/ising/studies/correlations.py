@@ -59,10 +59,13 @@ def has_length(traits: Traits) -> bool:
     model, geometry = traits.model, traits.model.geometry
     if not geometry or not all(geometry.periodic) or max(geometry.sides) < 2:
         return False
+    nearest = traits.weights[:, : len(traits.nearest[0])]
+    if model.replicas == 1 and not len(traits.patterns) and nearest.sum() < 0:
+        return False  # an antiferromagnet whose order is at a wave vector that isn't read
     if traits.symmetric:
         return model.replicas == 2 or len(traits.patterns) < 2
     uniform = model.clamped is None and not traits.field.ndim and model.replicas == 1
-    return uniform and len(traits.patterns) < 2 and np.ptp(traits.weights, axis=0).max() == 0
+    return uniform and len(traits.patterns) < 2 and traits.periodic
 
 
 def _longest(geometry: Geometry) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from jaxmc.core.kernel import Kernel
 from jaxmc.core.sampling import MAX_STEPS
 from jaxmc.host.checks import MAX_CHAINS, whole
-from jaxmc.ising.clusters import SwendsenWang, Wolff
+from jaxmc.ising.clusters import Houdayer, Seeded, SwendsenWang, Wolff
 from jaxmc.ising.single import Glauber
 from jaxmc.ising.studies.ensemble import inner_of
 from jaxmc.ising.studies.series import QUARTERS
@@ -15,7 +15,7 @@ LEAST_STEPS = 16
 _FEWEST_CHAINS, _FEWEST_WITH_SAMPLES = 16, 4
 _SPINS_AT_ONCE, _LEAST_WORK = 2**19, 2**17
 _MEASURING, _BURNING = 2**29, 2**34  # updates of packed spins, or the like
-_COSTS = {Wolff: 10, SwendsenWang: 64, Glauber: 64}  # of a step, in heat-bath sweeps
+_COSTS = {Wolff: 10, Houdayer: 10, SwendsenWang: 64, Glauber: 64}  # of a step, in heat-bath sweeps
 _UNPACKED = 8  # how much slower real couplings and the complete graph are
 
 
@@ -42,7 +42,7 @@ class Effort(NamedTuple):
         chains = whole("chains", chains, fewest, MAX_CHAINS)
         slow = _UNPACKED if model.signs is None or model.field.ndim or model.complete else 1
         work = cost * max(chains * copies * model.sites * slow, _LEAST_WORK)
-        brisk = 8 if isinstance(inner, Wolff | SwendsenWang) else 1
+        brisk = 8 if isinstance(inner, Seeded | SwendsenWang) else 1
         fixed = steps is not None
         if fixed:
             steps = -(-whole("steps", steps, LEAST_STEPS, MAX_STEPS) // QUARTERS) * QUARTERS

@@ -17,20 +17,21 @@ from jaxmc.core.xla import tuned_jit
 from jaxmc.host.progress import Bar
 from jaxmc.ising.base import IsingKernel
 from jaxmc.ising.bits import mask_of
+from jaxmc.ising.clusters import Houdayer
 from jaxmc.ising.layout import held
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.single import Glauber
 from jaxmc.ising.studies import readings
+from jaxmc.ising.studies.limbs import Limbs
 from jaxmc.ising.studies.traits import Traits
 from jaxmc.kernels.tempering import Tempering, every_beta
 
-RANDOM, TOP, BOTTOM = range(3)
-_ROLES = np.array([RANDOM, TOP, RANDOM, BOTTOM], np.int32)
+RANDOM, TOP, BOTTOM, TILTED = range(4)
 _RING_VALUES, _LONGEST_RING = 2**19, 256
 
 
-def roles_of(chains: int) -> np.ndarray:
-    return np.resize(_ROLES, chains)
+def roles_of(chains: int, disordered: int = RANDOM) -> np.ndarray:
+    return np.resize(np.array([disordered, TOP, disordered, BOTTOM], np.int32), chains)
 
 
 def inner_of(kernel: Kernel) -> IsingKernel:
@@ -45,7 +46,10 @@ def inner_of(kernel: Kernel) -> IsingKernel:
 
 @pytree
 class Starts:
-    """The origin with each chain at `top`, at its opposite or at random spins, by its role."""
+    """The origin with each chain at `top`, at its opposite or at random spins, by its role.
+
+    A tilted chain has half of its spins at `top`, and the rest at random.
+    """
 
     top: Any
     roles: Any
@@ -57,7 +61,10 @@ class Starts:
     def build(self, kernel: Kernel, noise: Noise) -> tuple[State, dict[str, Array]]:
         inner = inner_of(kernel)
         model = inner.model
-        random = inner.packed(inner.named_start("random", noise.for_start(), self.chains))
+        random, half = (
+            inner.packed(inner.named_start("random", each.for_start(), self.chains))
+            for each in (noise, noise.fork(0))
+        )
         rows = model.layout.site_of_row
 
         def ordered(up: Array) -> Packed:
@@ -66,7 +73,10 @@ class Starts:
             ]
             return Packed.of(model.layout, random.seating, lambda _, row: words[row])
 
-        ends = ordered(self.top > 0).where(self.roles == TOP, ordered(self.top < 0))
+        top = ordered(self.top > 0)
+        tilted = top.map(lambda a, b, chosen: a & chosen | b & ~chosen, random, half)
+        ends = top.where(self.roles == TOP, ordered(self.top < 0))
+        ends = tilted.where(self.roles == TILTED, ends)
         state = inner.enclose(random.where(self.roles == RANDOM, ends))
         return kernel.enclose(state) if isinstance(kernel, Tempering) else state, {}
 
@@ -87,7 +97,9 @@ class Ensemble:
         copies = len(roles) * len(self.betas) * int(np.prod(traits.model.batch))
         self._ring = min(1 << max(_RING_VALUES // copies, 1).bit_length() - 1, _LONGEST_RING)
         self.kernel = kernel
-        self._plan = Plan([self._at_each_beta(readings.observer(traits))], self._ring)
+        limbs = Limbs(traits, float(self.betas.max()))
+        self.resolution = readings.resolution(traits, limbs)
+        self._plan = Plan([self._at_each_beta(readings.observer(traits, limbs))], self._ring)
         self._resume(kernel, _first_state(Starts(traits.top, roles), kernel, noise), noise)
 
     def _at_each_beta(self, observer: Observer) -> Observer:
@@ -102,6 +114,11 @@ class Ensemble:
     @property
     def state(self) -> State:
         return self._runner.carry.state
+
+    @property
+    def exchanging(self) -> bool:
+        """Whether two replicas trade spins. Then only their mean shows how slowly they move."""
+        return isinstance(inner_of(self.kernel), Houdayer)
 
     def switch(self, kernel: Kernel) -> None:
         """Go on from the same spins with another kernel."""

@@ -1,5 +1,6 @@
 """What is read after every step: whole numbers wherever possible, so that no digit is lost."""
 
+import dataclasses
 from typing import Any
 
 import jax
@@ -11,34 +12,49 @@ from jax.tree_util import Partial
 from jaxmc.core.observers import Observer
 from jaxmc.core.xla import materialize
 from jaxmc.ising import observables
-from jaxmc.ising.layout import rows_of
+from jaxmc.ising.layout import Layout, rows_of
 from jaxmc.ising.packed import Packed
+from jaxmc.ising.studies.limbs import Limbs
 from jaxmc.ising.studies.traits import Traits
 
 _ROUNDINGS = 8  # by how many a sum of real weights may be off
 
 
-def observer(traits: Traits) -> Observer:
+def observer(traits: Traits, limbs: Limbs) -> Observer:
     classes = traits.classes and traits.classes[1]
-    return Observer.of(Partial(_read, *jax.device_put((tuple(traits.patterns), classes))))
+    tables = jax.device_put((tuple(traits.patterns), classes, limbs.layouts))
+    return Observer.of(Partial(_read, *tables))
 
 
 def _read(
-    patterns: tuple[Array, ...], classes: Any, kernel: Any, state: Packed
+    patterns: tuple[Array, ...], classes: Any, limbs: tuple[Layout, ...], kernel: Any, state: Packed
 ) -> dict[str, Array]:
-    model = kernel.model
-    bonds, pulled, spins = (read(kernel, state) for read in observables.energy.reads)
+    """The last axis of "bonds" and of "pulled" is for limbs or classes."""
+    model, found = kernel.model, {"spins": observables.sum_of_spins(kernel, state)}
+    models = [dataclasses.replace(model, layout=limb) for limb in limbs]
+    parts = [dataclasses.replace(kernel, model=each) for each in models] or [kernel]
     if classes:
         words = state.by_site(model.layout)
-        bonds = jnp.stack([sum_over_edges(state, words, edges) for edges in classes], axis=-1)
-    found = {"bonds": bonds, "spins": spins} | ({} if pulled is None else {"pulled": pulled})
+        bonds = [sum_over_edges(state, words, edges) for edges in classes]
+    else:
+        real = model.signs is None
+        bonds = [observables.sum_of_bonds(each, state) for each in (parts if real else [kernel])]
+    found["bonds"] = jnp.stack(bonds, axis=-1)
+    if model.field.ndim:
+        pulled: list[Any] = [observables.sum_of_fields(each, state) for each in parts]
+        found["pulled"] = jnp.stack(pulled, axis=-1)
     if patterns:
         signs = (Packed.repeat(model.layout, state.seating, -pattern) for pattern in patterns)
         sums = [observables.sum_of_spins(kernel, state.map(jnp.bitwise_xor, x)) for x in signs]
         found["staggered"] = jnp.stack(sums, axis=-1)
     if model.replicas == 2:
-        found["overlap"] = observables.overlap.reads[0](kernel, state)
+        found["overlap"] = observables.sum_of_spins(kernel, state.map(_agreeing))[..., 0]
     return found
+
+
+def _agreeing(words: Array) -> Array:
+    """Two replicas are neighbouring bits. The first is set where their spins are equal."""
+    return ~(words ^ words >> 1)
 
 
 def sum_over_edges(state: Packed, words: Array, edges: Array) -> Array:
@@ -58,11 +74,15 @@ def totals(traits: Traits, draws: dict[str, np.ndarray], betas: int) -> dict[str
     bonds, spins = found.pop("bonds"), found["spins"]
     if model.complete:
         bonds = (spins**2 - model.sites) / 2
-    if traits.classes:
+    elif traits.classes:
         bonds = np.einsum("...k,k", bonds, traits.classes[0])
-    elif not traits.coupling.ndim:
+    else:
+        bonds = bonds.sum(axis=-1)
+    if not traits.coupling.ndim:
         bonds *= traits.coupling
-    if not traits.field.ndim and traits.field:
+    if traits.field.ndim:
+        found["pulled"] = found["pulled"].sum(axis=-1)
+    elif traits.field:
         found["pulled"] = traits.field * spins
     found["energy"] = -bonds - found["pulled"] if "pulled" in found else -bonds
     if "staggered" in found:
@@ -70,10 +90,9 @@ def totals(traits: Traits, draws: dict[str, np.ndarray], betas: int) -> dict[str
     return {name: values.reshape(shape) for name, values in found.items()}
 
 
-def resolution(traits: Traits) -> float:
+def resolution(traits: Traits, limbs: Limbs) -> float:
     """How far apart two readings of one energy may be."""
-    real = [traits.weights] * bool(traits.coupling.ndim and not traits.classes)
-    real += [traits.field] * bool(traits.field.ndim)
-    rounded = sum(np.abs(x).sum(axis=-1).max() for x in real if np.any(x % 1))
-    rounding = rounded * np.finfo(traits.model.field.dtype).eps
-    return float(_ROUNDINGS * (rounding + traits.largest_flip * traits.model.sites * 2**-52))
+    model, rest = traits.model, limbs.rest
+    rounding = np.any(rest % 1) * rest.sum(axis=1).max() * np.finfo(model.field.dtype).eps
+    total = traits.per_site(1).sum() + np.abs(traits.field).mean() * model.sites
+    return float(_ROUNDINGS * (rounding + total * 2**-52))

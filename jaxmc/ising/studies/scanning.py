@@ -1,6 +1,7 @@
 """`scan`: measurements over models and temperatures."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from jaxmc.core.kernel import Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.host.checks import check_untraced, numbers
 from jaxmc.host.progress import Bar
-from jaxmc.ising.clusters import Wolff, swendsen_wang, wolff
+from jaxmc.ising.clusters import Wolff, houdayer, swendsen_wang, wolff
 from jaxmc.ising.kernels import heat_bath, metropolis
 from jaxmc.ising.model import Model, check_model
 from jaxmc.ising.single import glauber
@@ -30,6 +31,7 @@ KERNELS: dict[str, Builder] = {
     "glauber": glauber,
     "swendsen-wang": swendsen_wang,
     "wolff": wolff,
+    "houdayer": houdayer,
 }
 _FEWEST_THRIFTY = 2**14  # sites; on fewer, compiling a second kernel costs more than it saves
 _MOST_TEMPERED = 4096  # sites; on more, a default ladder is too sparse for swaps
@@ -50,6 +52,7 @@ def scan(
     correlations: bool = True,
     keep: bool = False,
     on_point: Callable[[Measurement], Any] | None = None,
+    stop: Callable[[], bool] | None = None,
     progress: bool | None = None,
 ) -> Scan:
     """`measure` for each model at each temperature. A model's temperatures share a compilation.
@@ -59,12 +62,14 @@ def scan(
         models: One model or several, such as a lattice in several sizes.
         temperatures: One or several. Give these or `betas`.
         betas: Inverse temperatures.
-        kernel: "heat-bath", "metropolis", "glauber", "swendsen-wang", "wolff", or a function of a
-            model and a beta. By default Wolff; but the heat bath on frustrated models, and on
-            large ones at temperatures where it mixes quickly.
+        kernel: "heat-bath", "metropolis", "glauber", "swendsen-wang", "wolff", "houdayer", or a
+            function of a model and a beta. By default Wolff; but the heat bath on frustrated
+            models, and on large ones at temperatures where it mixes quickly.
         tempering: Whether to run a model's temperatures together under parallel tempering, with
-            more where swaps need them. By default, for small frustrated models with no `kernel`.
+            more where swaps need them. By default, for small frustrated models, unless a
+            `kernel` other than "houdayer" is named.
         on_point: Called with each measurement once it is done.
+        stop: Asked between batches of steps. Once it is true, the finished points are returned.
 
     The other arguments are those of `measure`.
 
@@ -80,7 +85,7 @@ def scan(
     betas = _betas(temperatures, betas)
     if not models:
         raise ValueError("there are no models to scan")
-    bar, plans = _Points("scanning", len(models) * len(betas), progress), []
+    bar, plans = _Points(len(models) * len(betas), progress, stop), []
 
     def study_of(each: Kernel, traits: Traits) -> Study:
         effort = Effort.of(each, chains, steps, burn_in, max_steps)
@@ -96,7 +101,7 @@ def scan(
             plans.append((study, noise.fork(i).fork(j), rungs))
 
     points = []
-    with bar:
+    with bar, suppress(_StoppedError):
         for study, own_noise, rungs in plans:
             for point in study.points(own_noise, rungs):
                 points.append(point)
@@ -106,10 +111,20 @@ def scan(
     return Scan(tuple(points))
 
 
+class _StoppedError(Exception):
+    pass
+
+
 class _Points(Bar):
-    """It counts points. Steps only let it appear."""
+    """It counts points. Steps only let it appear, or end the scan."""
+
+    def __init__(self, total: int, show: bool | None, stop: Callable[[], bool] | None) -> None:
+        super().__init__("scanning", total, show)
+        self._stop = stop
 
     def advance(self, steps: int) -> None:
+        if self._stop and self._stop():
+            raise _StoppedError
         super().advance(0)
 
     def finish_one(self) -> None:
@@ -139,7 +154,8 @@ def _runs(
     model = traits.model
     if tempering is None:
         wells = traits.frustrated or (model.complete and not traits.symmetric)
-        tempering = kernel is None and wells and model.sites <= _MOST_TEMPERED and betas.max() > 0
+        wanted = wells and kernel in (None, "houdayer")
+        tempering = wanted and model.sites <= _MOST_TEMPERED and betas.max() > 0
     kernel = ("wolff" if traits.suits_clusters else "heat-bath") if kernel is None else kernel
     build = traits.clusters if kernel == "wolff" else partial(builder_of(kernel), model)
     if not tempering:

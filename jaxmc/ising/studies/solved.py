@@ -18,14 +18,9 @@ def _strength(traits: Traits) -> float | None:
     model, geometry = traits.model, traits.model.geometry
     if not geometry or traits.frustrated or model.signs is None or not traits.weights.all():
         return None
-    nearest = geometry.bonds(geometry.shell(0))[0]
-    plain = model.clamped is None and (not traits.field.any() or _walls_only(traits))
+    nearest = traits.nearest[0]
+    plain = model.clamped is None and (not traits.field.any() or traits.walls_only)
     return abs(float(traits.coupling)) if plain and len(nearest) == len(traits.edges) else None
-
-
-def _walls_only(traits: Traits) -> bool:
-    geometry = traits.model.geometry
-    return bool(geometry and geometry.boundary and not traits.field.all())
 
 
 def transition_of(traits: Traits) -> float | None:

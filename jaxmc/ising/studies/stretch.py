@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxmc.ising.studies import readings
 from jaxmc.ising.studies.agreement import Evidence
-from jaxmc.ising.studies.ensemble import BOTTOM, RANDOM, TOP, Ensemble
+from jaxmc.ising.studies.ensemble import BOTTOM, TOP, Ensemble
 from jaxmc.ising.studies.series import QUARTERS, Series
 
 
@@ -44,16 +43,18 @@ class Stretch:
         self.series[name].add(quarter, draws, variances)
 
     def evidence(self, beta: int) -> dict[str, Evidence]:
-        rounding = {"e": readings.resolution(self.traits)}
+        rounding = {"e": self.ensemble.resolution}
         return {
-            name: Evidence(self.series[name], beta, rounding.get(name, 1e-9))
+            name: Evidence(
+                self.series[name], beta, rounding.get(name, 1e-9), self.ensemble.exchanging
+            )
             for name in self._watched
         }
 
     def objection(self, beta: int, forgetful: bool) -> str | None:
         """Why the chains at one beta aren't stationary, if anything shows it."""
         roles = self.ensemble.roles
-        starts = {"ordered or at random": roles == RANDOM}
+        starts = {"ordered or at random": (roles != TOP) & (roles != BOTTOM)}
         if not self.traits.symmetric:
             starts |= {"up": roles == TOP, "down": roles == BOTTOM}
         found = (x.objection(name, starts, forgetful) for name, x in self.evidence(beta).items())

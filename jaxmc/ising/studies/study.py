@@ -1,7 +1,7 @@
 """One kernel's chains, from their starts through a burn-in to the measurements."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from jaxmc.core.kernel import Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.host.progress import Bar
 from jaxmc.host.text import counted
-from jaxmc.ising.clusters import SwendsenWang, Wolff
+from jaxmc.ising.clusters import Seeded, SwendsenWang, Wolff
 from jaxmc.ising.studies import burning
 from jaxmc.ising.studies.agreement import TIMES_PER_WINDOW
 from jaxmc.ising.studies.burning import Verdict
 from jaxmc.ising.studies.effort import Effort
-from jaxmc.ising.studies.ensemble import Ensemble, inner_of, roles_of
+from jaxmc.ising.studies.ensemble import TILTED, Ensemble, inner_of, roles_of
 from jaxmc.ising.studies.quantities import Quantities
 from jaxmc.ising.studies.recording import Recording
 from jaxmc.ising.studies.results import Measurement
@@ -49,8 +49,9 @@ class Study:
     def points(self, noise: Noise, rungs: list[tuple[int, float]]) -> list[Measurement]:
         """The measurements at these places on the kernel's ladder."""
         places = [index for index, _ in rungs]
-        coupled = (self.thrifty or self)._coupled(noise.fork(0))
-        recording, verdicts = coupled or self._agreed(noise.fork(1), places)
+        quick = (self.thrifty or self)._coupled(noise.fork(0))
+        quick = quick or (self.thrifty._in_one_phase(noise.fork(2)) if self.thrifty else None)
+        recording, verdicts = quick or self._agreed(noise.fork(1), places)
         pairs = zip(rungs, verdicts, strict=True)
         return [self._point(recording, index, beta, verdict) for (index, beta), verdict in pairs]
 
@@ -74,6 +75,23 @@ class Study:
         )
         return found and (self._record(found[0], found[0].steps / 2), [found[1]])
 
+    def _in_one_phase(self, noise: Noise) -> tuple[Recording, list[Verdict]] | None:
+        """Below T_c a wide, homogeneous lattice has two phases, which mirror each other.
+
+        Starts that lean one way form no domains. If they settle quickly, the correlation length
+        is short, so states with walls across the lattice have no weight.
+        """
+        effort = self.effort
+        if not (self.traits.homogeneous and self.traits.symmetric):
+            return None
+        ensemble = self._start(roles_of(effort.chains, TILTED), noise)
+        most = min(max(_PILOT, effort.burn_in), effort.max_steps)
+        verdicts, last = burning.by_agreement(ensemble, [0], effort.burn_in, most)
+        if not verdicts[0].equilibrated:
+            return None
+        recording = self._record(ensemble, last.steps)
+        return None if recording.objection(0, forgetful=False) else (recording, verdicts)
+
     def _agreed(self, noise: Noise, betas: Sequence[int]) -> tuple[Recording, list[Verdict]]:
         """The measurement is tested as well. If it fails, it counts as burn-in."""
         effort, ensemble = self.effort, self._start(roles_of(self.effort.chains), noise)
@@ -85,7 +103,8 @@ class Study:
             if helped and not verdicts[0].equilibrated:
                 return self._with_clusters(ensemble, verdicts[0])
             settled = [verdict.equilibrated for verdict in verdicts]
-            if self.thrifty and all(settled) and (cheap := self.thrifty._take_over(ensemble)):
+            thrifty = self.thrifty if all(settled) and self.traits.homogeneous else None
+            if thrifty and (cheap := thrifty._take_over(ensemble)):
                 return cheap, [_after_clusters(verdicts[0])]
             recording = self._record(ensemble, last.steps, trusted=any(settled))
             verdicts = [
@@ -100,14 +119,21 @@ class Study:
     def _with_clusters(self, ensemble: Ensemble, own: Verdict) -> tuple[Recording, list[Verdict]]:
         """Cluster moves have the same law, and undo the stripes and wrong wells of local ones.
 
-        Chains that start in equilibrium give unbiased averages, however slowly they then move.
+        Chains that start in equilibrium give unbiased averages, however slowly they then move. But
+        they may all miss a rare well, so the clusters measure too if the model may have one.
         """
         effort, before = self.effort, ensemble.steps
         clusters = self.traits.clusters(self._inner.beta)
-        most = min(effort.max_steps, Effort.of(clusters, effort.chains, None, 0, None).max_steps)
+        steps = effort.steps if effort.fixed else None
+        theirs = Effort.of(clusters, effort.chains, steps, 0, None)
+        most = min(effort.max_steps, theirs.max_steps)
         ensemble.switch(clusters)
         ensemble.steps = 0
-        (verdict,), _ = burning.by_agreement(ensemble, [0], 0, most)
+        (verdict,), last = burning.by_agreement(ensemble, [0], 0, most)
+        if verdict.equilibrated and not self.traits.homogeneous:
+            recording = replace(self, effort=theirs)._record(ensemble, last.steps)
+            ensemble.steps += before
+            return recording, [_confirmed(_after_clusters(verdict), recording, 0, False)]
         ensemble.switch(self._inner)
         ensemble.steps += before
         if not verdict.equilibrated:
@@ -145,7 +171,7 @@ class Study:
             info |= {"swap_rate": float(swaps.mean())} if swaps.size else {}
         inner = inner_of(ensemble.kernel)
         title = inner.title
-        if isinstance(inner, Wolff):
+        if isinstance(inner, Seeded):
             title += f" ({counted(int(inner.sweeps), 'sweep')} a step)"
         ladder = f" with tempering over {len(ensemble.betas)} temperatures" * self._tempered
         return Measurement(

@@ -1,10 +1,14 @@
 """One model's points as text."""
 
-from collections.abc import Callable, Iterable
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
 
 from jaxmc.host.text import counted, listing, printable
 from jaxmc.ising.studies.results import QUANTITIES, Measurement, Scan
 
+_FAILED = "NOT EQUILIBRATED"
 _COLUMNS = (
     "overlap spin_glass_susceptibility overlap_binder overlap_length overlap_time",
     "staggered_magnetization staggered_susceptibility staggered_binder correlation_length "
@@ -23,6 +27,8 @@ def headline_quantities(scan: Scan) -> list[str]:
 
 
 def table(scan: Scan) -> str:
+    """On a narrow terminal, the columns come in several blocks."""
+    room = shutil.get_terminal_size((sys.maxsize, 0)).columns
     first, names = scan[0], headline_quantities(scan)
     header = ["T", *(QUANTITIES[name] for name in names), "burn-in"]
     rows = [_row(point, names) for point in scan]
@@ -33,18 +39,38 @@ def table(scan: Scan) -> str:
     lines = [
         printable(first.model),
         f"{' or '.join(kernels)}, {counted(first.chains, 'chain')}",
-        "",
     ]
-    for temperature, *cells in (header, *rows):
-        padded = map(str.rjust, cells, widths[1:]) if len(cells) > 1 else cells
-        lines.append("  ".join(["", temperature.ljust(widths[0]), *padded]))
+    for block in _blocks(widths, room):
+        lines.append("")
+        for row in header, *rows:
+            start = f"  {row[0].ljust(widths[0])}  "
+            if len(row) == len(header):
+                lines.append(start + "  ".join(row[i].rjust(widths[i]) for i in block))
+            else:
+                lines += _wrapped(row[1] if 1 in block else _FAILED, room, start)
     settled = [point for point in scan if point.equilibrated]
     grounds = _grouped(settled, lambda point: point.evidence.partition(":")[0])
     notes = [
         f"{name}{_where(points, scan)}." for name, points in kernels.items() if len(kernels) > 1
     ]
     notes += [f"Burn-in{_where(points, scan)}: {ground}." for ground, points in grounds.items()]
+    notes = [line for note in notes for line in _wrapped(note, room)]
     return "\n".join(lines + [""] * bool(notes) + notes)
+
+
+def _blocks(widths: list[int], room: int) -> Iterator[range]:
+    """Runs of columns that fit beside the first."""
+    first = 1
+    for last in range(2, len(widths)):
+        if sum(width + 2 for width in (widths[0], *widths[first : last + 1])) > room:
+            yield range(first, last)
+            first = last
+    yield range(first, len(widths))
+
+
+def _wrapped(text: str, room: int, start: str = "") -> list[str]:
+    room, indent = max(room, len(start) + 20), " " * max(len(start), 2)
+    return textwrap.wrap(text, room, initial_indent=start, subsequent_indent=indent)
 
 
 def _grouped(
@@ -64,6 +90,6 @@ def _where(points: list[Measurement], scan: Scan) -> str:
 def _row(point: Measurement, names: list[str]) -> list[str]:
     temperature = f"{point.temperature:.6g}"
     if not point.equilibrated:
-        return [temperature, f"NOT EQUILIBRATED: {point.evidence}"]
+        return [temperature, f"{_FAILED}: {point.evidence}"]
     cells = (str(point.estimates[name]).replace("unknown", "-") for name in names)
     return [temperature, *cells, f"{point.burn_in:,}"]

@@ -44,6 +44,48 @@ class Traits:
     def suits_clusters(self) -> bool:
         return not (self.frustrated or self.model.complete)
 
+    @cached_property
+    def nearest(self) -> tuple[np.ndarray, np.ndarray]:
+        """A lattice's edges between nearest neighbours, and per site how many a side cut off."""
+        geometry: Any = self.model.geometry
+        return geometry.bonds(geometry.shell(0))
+
+    @cached_property
+    def walls_only(self) -> bool:
+        """Whether a fixed boundary is all that there is of the field."""
+        geometry = self.model.geometry
+        if not geometry or not geometry.boundary or self.field.ndim != 1:
+            return False
+        inside = self.field[self.nearest[1] == 0]
+        return bool(inside.size) and not inside.any()
+
+    @cached_property
+    def periodic(self) -> bool:
+        """Whether every cell of a torus has the same couplings, in every sample."""
+        geometry = self.model.geometry
+        if not geometry or not all(geometry.periodic):
+            return False
+        by_cell = self.weights.reshape(len(self.weights), -1, math.prod(geometry.sides))
+        return bool(np.all(by_cell == by_cell[:1, :, :1]))
+
+    @cached_property
+    def homogeneous(self) -> bool:
+        """Whether no place is so weak that many spins flip there as readily as one does.
+
+        A clamp, a waist or a thin strip makes wells that are rare, yet most of a variance.
+        """
+        model, geometry = self.model, self.model.geometry
+        if model.clamped is not None or (self.field.ndim and not self.walls_only):
+            return False
+        if not geometry:
+            return model.complete
+        sides = [side for side in geometry.sides if side > 1]
+        if len(sides) < 2 or max(sides) > 2 * min(sides):
+            return False
+        sizes = np.abs(self.weights)
+        strongest = np.all(sizes[:, : len(self.nearest[0])] == sizes.max()) and sizes.any()
+        return bool(strongest) and (self.periodic or not self.frustrated)
+
     def clusters(self, beta: Any) -> Wolff:
         """Wolff's kernel. A flood takes as long as the lattice is wide, so the sweeps keep pace."""
         side = max(self.model.geometry.sides) if self.model.geometry else 0
@@ -53,9 +95,13 @@ class Traits:
     @cached_property
     def patterns(self) -> np.ndarray:
         """The staggered orders, shaped (pattern, site): none, Neel's, or stripes each way."""
-        if self._ground is not None:
-            return self._ground[None][: int(self._ground.min() < 0)]
+        if self._ground is not None and self._ground.min() > 0:
+            return self._ground[None][:0]
         waves, (u, v), weights = self._waves(), self.edges.T, self.weights.mean(axis=0)
+        if self._ground is not None:
+            # The pieces of a diluted lattice take their signs from the lattice.
+            fitting = (wave for wave in waves if np.all(weights * wave[u] * wave[v] >= 0))
+            return next(fitting, self._ground)[None]
         gains = np.array([weights @ (wave[u] * wave[v]) for wave in waves])
         best = np.isclose(gains, gains.max(), rtol=1e-6, atol=0)
         clear = gains.max() > _ORDERED * np.abs(self.weights).mean(axis=0).sum()

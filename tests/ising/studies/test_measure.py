@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -67,8 +68,39 @@ def test_on_large_models_the_heat_bath_measures_where_it_is_quick(key, monkeypat
     monkeypatch.setattr(scanning, "_FEWEST_THRIFTY", 64)
     hot, cold = found = ising.scan(key, TORUS, betas=[0.2, 0.8], steps=256)
     assert hot.kernel == cold.kernel == "Heat bath"
-    assert ("coupling" in hot.evidence, "after Wolff moves" in cold.evidence) == (True, True)
+    assert ("coupling" in hot.evidence, "half-ordered" in cold.evidence) == (True, True)
     assert_covers(found.specific_heat, ising.exact_torus((8, 8), found.beta).specific_heat)
+    (tilted,) = ising.scan(key, TORUS.replace(field=0.01), betas=0.8, steps=256)
+    assert (tilted.kernel, "after Wolff moves" in tilted.evidence) == ("Heat bath", True)
+    size = ising.onsager(0.8).abs_magnetization
+    assert_covers(tilted.magnetization, size * np.tanh(0.8 * 0.01 * 64 * size), tightness=0.2)
+
+
+def test_a_rare_well_behind_a_clamp_is_not_missed(key):
+    edges = [*itertools.combinations(range(7), 2), (0, 7)]
+    model = ising.graph(edges, clamped=[0] * 7 + [1])
+    for beta in 4.0, 6.5:  # the clique turns over with odds of 3e-4 and 2e-6
+        point = ising.measure(key, ising.heat_bath(model, beta), max_steps=512)
+        expected = Truth(model, beta).averages["signed_susceptibility"]
+        assert point.kernel.startswith("Wolff")
+        assert_covers(point.signed_susceptibility, expected, tightness=0.1)
+
+
+def test_huge_frozen_terms_leave_the_specific_heat_its_digits(key):
+    edges, weights = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5)], [0.3, 1e8, 0.7, -0.4, 0.9]
+    model = ising.graph(edges, weights, [0.2, 1.5, 0, -0.6, 0.1, 3e7])
+    point = ising.measure(key, ising.wolff(model, 0.5), steps=256)
+    assert_all_covered(point, Truth(model, 0.5).averages)
+    with pytest.raises(ValueError, match="rounding would spoil"):
+        ising.measure(key, ising.wolff(model, 1e9))
+
+
+def test_stripes_that_keep_their_direction_have_no_correlation_function(key):
+    model = ising.lattice((8, 8), second=-1.0)
+    cold, hot = found = ising.scan(key, model, [1.3, 6.0], tempering=False, steps=64)
+    assert found.equilibrated.all()
+    assert np.isnan(cold.correlation.value).all()
+    assert np.isfinite(hot.correlation.value).all()
 
 
 def test_a_point_that_has_not_equilibrated_has_no_plain_value(key):
@@ -119,10 +151,11 @@ def test_glauber_dynamics_between_clamps_and_open_ends(key):
     assert "correlation_length" not in point.estimates
 
 
-def test_a_glass_under_tempering(key):
+@pytest.mark.parametrize("build", [ising.heat_bath, ising.houdayer])
+def test_a_glass_under_tempering(key, build):
     samples, betas = 32, [1.2, 0.7, 0.3]
     model = ising.spin_glass(key, ising.lattice((3, 3)), samples=samples).replace(replicas=2)
-    kernel = jaxmc.parallel_tempering(ising.heat_bath(model, 1.2), betas)
+    kernel = jaxmc.parallel_tempering(build(model, 1.2), betas)
     found = ising.measure(key, kernel, steps=4096, correlations=False)
     assert found.beta.tolist() == betas
     assert 0 < found[0].info["swap_rate"] < 1

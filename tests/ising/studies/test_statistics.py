@@ -69,6 +69,13 @@ def test_each_kind_of_failure_is_seen(where, shift, cause):
     assert cause in objection(draws)
 
 
+def test_replicas_that_trade_spins_are_judged_by_their_mean():
+    slow, quick = autoregression(0.9, 256, 128), autoregression(0, 256, 128, seed=1)
+    series = series_of(np.concatenate([slow + quick, slow - quick], axis=-1))
+    assert Evidence(series, 0, 0.0).long_enough
+    assert not Evidence(series, 0, 0.0, pooled=True).long_enough
+
+
 def test_slow_chains_are_not_trusted():
     slow = autoregression(0.98, 256, 256)
     assert "autocorrelation time" in objection(slow)
@@ -85,7 +92,7 @@ def test_an_autocorrelation_time_and_its_error(chains, samples):
 def test_one_flip_on_a_million_sites_keeps_its_energy():
     traits = Traits(ising.lattice((4, 4), 0.1, 0.3))
     draws = {
-        "bonds": np.int32([[2 * 10**6, 2 * 10**6 - 8]]),
+        "bonds": np.int32([[[2 * 10**6], [2 * 10**6 - 8]]]),
         "spins": np.int32([[10**6, 10**6 - 2]]),
     }
     cost = np.diff(readings.totals(traits, draws, 1)["energy"].ravel())
@@ -114,6 +121,33 @@ def test_what_is_known_of_a_lattice(options, patterns, frustrated, critical):
     assert (len(traits.patterns), traits.frustrated) == (patterns, frustrated)
     assert transition_of(traits) == critical
     assert (solution_of(traits, np.ones(1)) is not None) == (options == {"coupling": 2.0})
+
+
+UNEVEN = np.linspace(0.5, 1.5, 72)
+
+
+@pytest.mark.parametrize(
+    ("options", "homogeneous", "length"),
+    [
+        ({"field": 0.1, "kind": "honeycomb", "second": 0.2}, True, True),
+        ({"periodic": False, "boundary": 1}, True, False),
+        ({"periodic": False, "boundary": -1, "field": 1.0}, False, False),
+        ({"coupling": UNEVEN}, False, True),
+        ({"coupling": UNEVEN, "field": 0.1}, False, False),
+        ({"coupling": -1.0, "kind": "triangular", "second": 0.5}, True, False),
+        ({"coupling": 0.01, "second": 1.0}, False, True),
+    ],
+)
+def test_where_wells_may_hide_and_a_length_is_defined(options, homogeneous, length):
+    traits = Traits(ising.lattice((6, 6), **options))
+    assert (traits.homogeneous, correlations.has_length(traits)) == (homogeneous, length)
+    assert (transition_of(traits) is None) == (options.get("boundary") != 1)
+
+
+def test_the_pieces_of_a_diluted_antiferromagnet_follow_the_checkerboard():
+    bonds = -(np.random.default_rng(0).random(72) < 0.3).astype(float)
+    (pattern,) = Traits(ising.lattice((6, 6), bonds, 0.5)).patterns
+    np.testing.assert_array_equal(pattern, (-1) ** np.indices((6, 6)).sum(axis=0).ravel())
 
 
 def test_exact_curves_scale_with_the_coupling():
