@@ -53,6 +53,11 @@ def test_other_ising_kernels_on_real_weights_under_tempering(key, platform, buil
     assert_lowers(platform, lambda key: jaxmc.sample(key, kernel, chains=2, steps=4), key)
 
 
+@pytest.mark.quick
+def test_the_compiler_knows_the_gpu_options(platform):
+    assert jax.jit(jnp.negative, compiler_options=jaxmc.core.GPU_OPTIONS)(1) == -1
+
+
 def test_a_users_step(key, platform):
     kernel = jaxmc.from_step(lambda key, x: x + jax.random.normal(key))
     assert_lowers(

@@ -7,10 +7,11 @@ from jaxmc.core.observers import Observer
 from jaxmc.core.run import Run
 from jaxmc.core.sampling import sample
 from jaxmc.core.trees import pytree, static
-from jaxmc.core.xla import COMPILER_OPTIONS
+from jaxmc.core.xla import COMPILER_OPTIONS, GPU_OPTIONS
 
 __all__ = [
     "COMPILER_OPTIONS",
+    "GPU_OPTIONS",
     "Kernel",
     "Noise",
     "Observer",

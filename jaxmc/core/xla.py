@@ -1,6 +1,7 @@
 """Where jaxmc steers the compiler: vector width, fusion boundaries and memory order."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import jax
@@ -14,12 +15,26 @@ T = TypeVar("T")
 COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 """What jaxmc compiles with. JAX takes options from the outermost `jit` alone."""
 
+GPU_OPTIONS = {
+    # That pass puts a reshape between a sweep's gathers and the rest, which then don't fuse.
+    "xla_disable_hlo_passes": "reshape-mover",
+    # Loops and branches run as CUDA graphs, instead of asking the host at every turn.
+    "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUSTOM_CALL,WHILE,CONDITIONAL",
+    "xla_gpu_graph_min_graph_size": 1,
+}
+"""What it compiles with instead on an NVIDIA GPU."""
+
 
 def tuned_jit(function: Callable[..., Any], **options: Any) -> Callable[[], Any]:
-    """Return a getter for `jit(function)`, with `COMPILER_OPTIONS` wherever JAX allows them."""
-    outermost = jax.jit(function, compiler_options=COMPILER_OPTIONS, **options)
+    """Return a getter for `jit(function)`, with the compiler's options wherever JAX allows them."""
     nested = jax.jit(function, **options)
-    return lambda: nested if is_staging() else outermost
+
+    @cache
+    def outermost() -> Any:
+        chosen = GPU_OPTIONS if str(jax.local_devices()[0]).startswith("cuda") else COMPILER_OPTIONS
+        return jax.jit(function, compiler_options=chosen, **options)
+
+    return lambda: nested if is_staging() else outermost()
 
 
 def is_staging() -> bool:
