@@ -82,19 +82,25 @@ class Furnace:
         target: float = -math.inf,
         thin: int = 1,
         progress: bool | None = False,
+        grace: float = 0,
     ) -> int:
-        """Go through the schedule, faster if the deadline needs it. Returns the steps taken."""
+        """Go through the schedule, faster if the deadline needs it. Returns the steps taken.
+
+        After Ctrl-C it stops, or hurries through the rest in `grace` seconds if there are any.
+        """
         steps, done = 0, 0.0  # `done` is the share of the schedule
         shown = 100 if sweeps is None else sweeps
         with Bar("annealing" if sweeps else "annealing, %", shown, progress) as bar:
             while done < 1 and not self.reached(target):
+                if grace and self.interrupt.is_set():
+                    deadline = min(deadline, time.perf_counter() + grace)
                 count, share = self._next(steps, done, sweeps, deadline)
                 if deadline == math.inf and sweeps:  # exactly the same, however it is chunked
                     shares = (steps + np.arange(1, count + 1)) / sweeps
                 else:
                     shares = np.linspace(done, share, count + 1)[1:]
                 # An interrupted run takes one more step, so as to look at where it stands.
-                last = self.interrupt.is_set()
+                last = self.interrupt.is_set() and not grace
                 shares = shares[:1] if last else shares
                 looks = (steps + np.arange(1, len(shares) + 1)) % thin == 0
                 looks[-1] |= last or shares[-1] == 1

@@ -29,6 +29,7 @@ _STEADY_ROUNDS = 3
 _HOST_WORK = 2**22  # for one round's candidates
 _FEW_CANDIDATES = 8
 _THIN = 16
+_GRACE = 0.25  # seconds after Ctrl-C, since chains that are still hot hold nothing of worth
 _ROUNDING = 2.0**-49  # of sums in float64
 
 
@@ -182,12 +183,14 @@ class Search:
         single = sweeps is not None or (seconds is not None and target is None)
         sweep_work = problem.work(furnace.chains) + _SWEEP_OVERHEAD
         # Short rounds show that a value has settled, but are seldom enough to reach a target.
-        first = _FIRST_ROUND if target is None else min(problem.sites, _FIRST_WORK / sweep_work)
-        length = sweeps if single else max(int(first), _FIRST_ROUND)
+        first = _FIRST_ROUND
+        while target is not None and 2 * first <= min(problem.sites, _FIRST_WORK / sweep_work):
+            first *= 2
+        length = sweeps if single else first
         deadline, work = self._budget.deadline(), 0.0
         best: tuple[float, np.ndarray] | None = None
         while True:
-            steps = furnace.cool(schedule, length, deadline, goal, _THIN, self._progress)
+            steps = furnace.cool(schedule, length, deadline, goal, _THIN, self._progress, _GRACE)
             bits, hits = _candidates(problem, furnace)
             value, solution = problem.finish(bits)
             rounds.append(Round(steps, value, hits))

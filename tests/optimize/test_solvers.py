@@ -6,7 +6,8 @@ import pytest
 from scipy import sparse
 
 from jaxmc import optimize
-from jaxmc.optimize import cliques
+from jaxmc.optimize import cliques, search
+from jaxmc.optimize.furnace import Furnace
 from jaxmc.optimize.hardcore import hard_core
 
 N = 10
@@ -106,6 +107,27 @@ def test_a_cover_is_valid_however_the_run_ends(key, press_ctrl_c):
     result = optimize.vertex_cover(key, UNION, vertices=SIZE, seconds=1000)
     assert_minimal_cover(result)
     assert result.interrupted
+
+
+def test_ctrl_c_cools_hot_chains_before_it_stops(key, press_ctrl_c, monkeypatch):
+    take, shares = Furnace.take, []
+
+    def noting(furnace, *stretch):
+        shares.extend(stretch[1])
+        return take(furnace, *stretch)
+
+    monkeypatch.setattr(Furnace, "take", noting)
+    press_ctrl_c()
+    result = optimize.vertex_cover(key, UNION, vertices=SIZE, sweeps=10**9)
+    assert (result.stopped, shares[-1]) == ("interrupted", 1)
+    assert result.sweeps < 10**7
+
+
+def test_a_target_skips_the_shortest_rounds(key, monkeypatch):
+    monkeypatch.setattr(search, "_MOST_WORK", 1)
+    for target, skips in (None, False), (0, True):
+        (only,) = optimize.vertex_cover(key, UNION, vertices=SIZE, target=target).rounds
+        assert (only.sweeps > 64) == skips
 
 
 def test_a_key_fixes_the_result(key):
