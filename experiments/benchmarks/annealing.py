@@ -65,21 +65,29 @@ def with_best_sweeps(graph: Instance, target: float, lengths: list[int]) -> tupl
     return min(options)
 
 
-def time_to(name: str, graph: Instance, target: float, lengths: list[int], own: list[int]) -> None:
-    """The time within which 99% of runs reach the target."""
+def peer_with_best_sweeps(graph: Instance, target: float, lengths: list[int]) -> tuple[float, int]:
     run, options = peer(*graph), []
     for sweeps in lengths:
         cuts, taken = run(sweeps, READS * lengths[1] // sweeps)
         if chance := np.mean(cuts >= target):
             options.append((repeats(chance) * taken, sweeps))
-    theirs, sweeps = min(options)
+    return min(options)
 
+
+def with_target_alone(graph: Instance, target: float) -> float:
+    """As for the peer, a count times a mean time, so that a stall of the machine is no outlier."""
+    keys = map(jax.random.key, range(1, CALLS + 1))
+    calls = [optimize.max_cut(key, *graph, target=target) for key in keys]
+    needed = [call.sweeps if call.value >= target else math.inf for call in calls]
+    per_sweep = sum(call.seconds for call in calls) / sum(call.sweeps for call in calls)
+    return np.quantile(needed, 0.99, method="inverted_cdf") * per_sweep
+
+
+def time_to(name: str, graph: Instance, target: float, lengths: list[int], own: list[int]) -> None:
+    """The time within which 99% of runs reach the target."""
+    theirs, sweeps = peer_with_best_sweeps(graph, target, lengths)
     first = seconds(lambda: optimize.max_cut(jax.random.key(0), *graph, sweeps=1))
-    times: list[float] = []
-    while len(times) < CALLS:
-        result = optimize.max_cut(jax.random.key(len(times) + 1), *graph, target=target)
-        times.append(result.seconds if result.value >= target else math.inf)
-    default = np.quantile(times, 0.99, method="inverted_cdf")
+    default = with_target_alone(graph, target)
     tuned, length = with_best_sweeps(graph, target, own)
     row(
         f"{name}, cut {target:g}",
