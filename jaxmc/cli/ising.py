@@ -80,7 +80,7 @@ def ising(
     snapshots: Annotated[Path | None, _output("Save pictures of the spins, likewise.")] = None,
 ) -> None:
     """Measure the Ising model over temperatures and sizes, with errors and a checked burn-in."""
-    from jaxmc.optimize.interrupt import deferred_interrupt
+    from jaxmc.host.interrupt import deferred_interrupt
     from jaxmc.plot.lattices import check_drawable
 
     options = models.ModelOptions(

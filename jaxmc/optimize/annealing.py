@@ -16,11 +16,11 @@ from jaxmc.core.noise import Noise
 from jaxmc.core.sampling import unpack
 from jaxmc.core.starts import resolve_start
 from jaxmc.host.checks import check_untraced, whole
+from jaxmc.host.interrupt import deferred_interrupt
 from jaxmc.host.text import counted
 from jaxmc.ising import Model
 from jaxmc.optimize import schedules
 from jaxmc.optimize.furnace import MAX_SWEEPS, Budget, Furnace
-from jaxmc.optimize.interrupt import deferred_interrupt
 
 _CHAINS, _SWEEPS = 256, 1000
 _PILOT_STEPS = 32

@@ -14,9 +14,9 @@ from jaxmc.core.kernel import Kernel, State
 from jaxmc.core.noise import Noise
 from jaxmc.core.starts import resolve_start
 from jaxmc.host.checks import MAX_CHAINS, check_untraced, whole
+from jaxmc.host.interrupt import deferred_interrupt
 from jaxmc.host.text import counted
 from jaxmc.optimize.furnace import Budget, Furnace
-from jaxmc.optimize.interrupt import deferred_interrupt
 from jaxmc.optimize.schedules import Schedule
 
 Stop = Literal["settled", "target", "budget", "interrupted", "trivial"]
