@@ -16,6 +16,8 @@ from tests.exact import FALSE_ALARM, SIGMAS, plausible_failures
 from tests.grid import Grid, distances
 from tests.kernels.cases import metropolis_matrix
 
+pytestmark = pytest.mark.slow
+
 SURE = {"confidence": 1 - FALSE_ALARM}
 PATH = np.arange(12)
 PATH_LAW = 0.8**PATH / np.sum(0.8**PATH)

@@ -10,6 +10,8 @@ from jax.tree_util import Partial
 
 import jaxmc
 
+pytestmark = pytest.mark.slow
+
 
 def normal(x):
     return -jnp.sum(x**2) / 2

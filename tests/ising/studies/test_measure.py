@@ -112,7 +112,9 @@ def test_a_point_that_has_not_equilibrated_has_no_plain_value(key):
     assert -2 < cold.provisional["energy"].value < 0
     assert not hot.provisional
     assert "NOT EQUILIBRATED" in str(cold)
-    assert str(found).count("NOT EQUILIBRATED") == 1
+    rows = [line.split() for line in str(found).splitlines()]  # a wide table comes in parts
+    assert {row[1] for row in rows if row[:1] == ["0.1"]} == {"NOT"}
+    assert {"NOT" in row for row in rows if row[:1] == ["6"]} == {False}
     assert json.loads(json.dumps(cold.to_dict()))["energy"] == {"value": None, "stderr": None}
     assert found.to_frame().energy.isna().tolist() == [True, False]
     ax = jaxmc.plot.temperature_curve(found, "energy", Figure().subplots())
