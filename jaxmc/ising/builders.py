@@ -81,7 +81,8 @@ def lattice(
         field = per_item("field", field, geometry.shape) + pull
         field = field.reshape(field.shape[:-1] + geometry.shape)
     colors = geometry.colors() if len(ranks) == 1 else None
-    structure = Structure(geometry.name, geometry.shape, np.concatenate(edges), colors, geometry)
+    name = geometry.name + " with further neighbours" * (len(ranks) > 1)
+    structure = Structure(name, geometry.shape, np.concatenate(edges), colors, geometry)
     return assemble(structure, _joined(weights, edges), field, clamped)
 
 
