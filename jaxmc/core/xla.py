@@ -15,14 +15,8 @@ T = TypeVar("T")
 COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 """What jaxmc compiles with. JAX takes options from the outermost `jit` alone."""
 
-GPU_OPTIONS = {
-    # That pass puts a reshape between a sweep's gathers and the rest, which then don't fuse.
-    "xla_disable_hlo_passes": "reshape-mover",
-    # Loops and branches run as CUDA graphs, instead of asking the host at every turn.
-    "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUSTOM_CALL,WHILE,CONDITIONAL",
-    "xla_gpu_graph_min_graph_size": 1,
-}
-"""What it compiles with instead on an NVIDIA GPU."""
+GPU_OPTIONS = {"xla_disable_hlo_passes": "reshape-mover"}
+"""Instead, on an NVIDIA GPU. That pass keeps a sweep's gathers from fusing with the rest."""
 
 
 def tuned_jit(function: Callable[..., Any], **options: Any) -> Callable[[], Any]:
