@@ -93,7 +93,7 @@ def spins() -> None:
         (rate,) = brief_rates(
             ours(build(model, CRITICAL), chains, updates, start="up", observe=observe)
         )
-        row(f"`{build.__name__}`", name, f"{chains:,}", f"{rate:,.1f}")
+        row(f"`{build.__name__}`", name, f"{chains:,}", f"{rate:,.4g}")
 
 
 def plain_walk(size: int, chains: int, scale: float) -> tuple[Sweeps, int]:
