@@ -11,7 +11,7 @@ from typer import Exit, Option
 import jaxmc
 from jaxmc.cli import figures, models
 from jaxmc.cli.files import check_apart
-from jaxmc.cli.options import Json, Seed, count, key_of
+from jaxmc.cli.options import INTERRUPTED, Json, Seed, count, key_of
 from jaxmc.host.text import counted
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ _SAMPLES = 128
 _MOST_TEMPERATURES = 10_000
 _SIZES = {1: "64", 2: "16,32", 3: "6,8", 4: "4"}
 _GLASS_SIZES = {1: "32", 2: "8", 3: "4", 4: "3"}
-_INTERRUPTED = 130
 
 
 def _count(text: str) -> Any:
@@ -123,7 +122,7 @@ def ising(
                     _show(result, settings if as_json else None)
     if len(done) < wanted:
         print(f"jaxmc: interrupted after {len(done):,} of {wanted:,} points", file=sys.stderr)
-        raise Exit(_INTERRUPTED)
+        raise Exit(INTERRUPTED)
 
 
 def _check_outputs(outputs: dict[str, Path | None], graph: Path | None) -> None:

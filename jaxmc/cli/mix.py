@@ -10,8 +10,7 @@ from typer.core import TyperCommand, TyperGroup
 
 import jaxmc
 from jaxmc.cli import figures, mix_ising
-from jaxmc.cli.bands import Plot as Plot
-from jaxmc.cli.bands import show as show
+from jaxmc.cli.bands import Plot, show
 from jaxmc.cli.files import ChainFile, Kind, state_of
 from jaxmc.cli.options import Confidence, Eps, Json, Seed, count, key_of
 from jaxmc.host.text import counted, printable

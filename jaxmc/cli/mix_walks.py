@@ -7,8 +7,9 @@ from typer import Option
 
 import jaxmc
 from jaxmc.cli import figures
+from jaxmc.cli.bands import Plot, show
 from jaxmc.cli.lattices import Dim, Drift, Moves, Stay, dimension, drift_of, shape_of
-from jaxmc.cli.mix import Averaged, Chains, MaxSteps, Plot, refuse_period, show
+from jaxmc.cli.mix import Averaged, Chains, MaxSteps, refuse_period
 from jaxmc.cli.options import Confidence, Eps, Json, Seed, key_of
 from jaxmc.host.text import counted
 

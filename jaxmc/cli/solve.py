@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 import jaxmc
-from jaxmc.cli.options import Json, Seed, count, key_of
+from jaxmc.cli.options import INTERRUPTED, Json, Seed, count, key_of
 from jaxmc.host.text import printable
 
 if TYPE_CHECKING:
@@ -36,7 +36,6 @@ _GRAPH_PROBLEMS = {
     "clique": ("Find many vertices that are all joined to each other.", "Clique"),
     "max-cut": ("Part the vertices in two, with the most weight between the sides.", "One side"),
 }
-_INTERRUPTED = 130
 
 
 def _add_graph_command(name: str, summary: str, heading: str) -> None:
@@ -163,7 +162,7 @@ def _report(
             print()
         print(f"{heading}, checked against the file:", *_lines(members), "", result, sep="\n")
     if result.interrupted:
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
 
 
 def _lines(members: list[Any]) -> list[str]:

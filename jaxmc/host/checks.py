@@ -73,8 +73,11 @@ def check_scan(scan: Any) -> None:
         raise ValueError(f"scan must be one of {', '.join(map(repr, scans))}; got {scan!r}")
 
 
-def edge_list(edges: Any, count: int | None, noun: str, most: int) -> tuple[np.ndarray, int]:
+def edge_list(
+    edges: Any, count: int | None, noun: str, most: int, nouns: str = ""
+) -> tuple[np.ndarray, int]:
     """Pairs of vertices, numbered from 0, and how many vertices there are."""
+    nouns = nouns or f"{noun}s"
     if is_traced(edges):
         raise TypeError("edges must be concrete: build the graph outside jit and pass it in")
     pairs = numbers("edges", edges)
@@ -84,11 +87,11 @@ def edge_list(edges: Any, count: int | None, noun: str, most: int) -> tuple[np.n
         raise ValueError(f"edges must have shape (m, 2); got {pairs.shape}")
     if count is None:
         if not pairs.size:
-            raise ValueError(f"a graph without edges needs its number of {noun}s: pass {noun}s")
+            raise ValueError(f"a graph without edges needs its number of {nouns}: pass {nouns}")
         count = max(int(pairs.max()) + 1, 1)
-    count = whole(f"the number of {noun}s", count, 1, most)
-    refuse_edges(pairs, (pairs % 1 != 0) | (pairs < 0), f"{noun}s are whole numbers from 0")
-    refuse_edges(pairs, pairs >= count, f"there are only {count:,} {noun}s")
+    count = whole(f"the number of {nouns}", count, 1, most)
+    refuse_edges(pairs, (pairs % 1 != 0) | (pairs < 0), f"{nouns} are whole numbers from 0")
+    refuse_edges(pairs, pairs >= count, f"there are only {count:,} {nouns}")
     return pairs.astype(np.int64), count
 
 

@@ -17,7 +17,7 @@ from jaxmc.core.trees import pytree
 from jaxmc.ising import observables
 from jaxmc.ising.graphs import gauge
 from jaxmc.ising.layout import held
-from jaxmc.ising.model import Model, check_model, check_single, not_spins
+from jaxmc.ising.model import Model, check_model, check_single, clamps_of, not_spins
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.rules import Rule
 
@@ -152,9 +152,7 @@ class IsingKernel(Kernel):
             return super().order()
         model = self.model
         check_single("exact samples", model)
-        clamped = (
-            np.zeros(model.sites, np.int8) if model.clamped is None else np.asarray(model.clamped)
-        )
+        clamped = clamps_of(model)
         edges, weights = np.asarray(model.edges), np.asarray(model.weights, float)
         if model.complete:  # three free sites show whether it is frustrated
             few = np.flatnonzero(clamped == 0)[:3]

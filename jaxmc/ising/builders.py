@@ -27,8 +27,6 @@ MAX_DIM = 32
 LAWS = ("bimodal", "gaussian")
 _SHELLS = ("coupling", "second", "third")
 
-__all__ = ["LAWS", "MAX_DIM", "MAX_SITES", "curie_weiss", "graph", "lattice", "spin_glass"]
-
 
 def lattice(
     shape: Sequence[int],

@@ -8,7 +8,7 @@ import numpy as np
 from jaxmc.finite import MarkovChain
 from jaxmc.finite.samplers import check_size, scan_matrix
 from jaxmc.host.checks import numbers, whole
-from jaxmc.ising.model import Model, check_model, check_single
+from jaxmc.ising.model import Model, check_model, check_single, clamps_of
 
 MAX_SITES = 20
 
@@ -26,7 +26,7 @@ def gibbs_chain(model: Model, beta: float, scan: str = "systematic") -> MarkovCh
     check_model(model)
     check_single("exact chains", model)
     sites = whole("the number of sites in an exact chain", model.sites, 1, MAX_SITES)
-    clamped = np.zeros(sites, int) if model.clamped is None else np.asarray(model.clamped)
+    clamped = clamps_of(model)
     values = [{0: (1, -1), 1: (1,), -1: (-1,)}[held] for held in clamped.tolist()]
     check_size(scan, math.prod(map(len, values)), 2 * sites)
     spins = np.array(np.meshgrid(*(np.array(x, np.int8) for x in values), indexing="ij"))

@@ -180,6 +180,11 @@ def check_single(what: str, model: Model) -> None:
         raise ValueError(f"{what} take one replica of one disorder sample: use {remedy}")
 
 
+def clamps_of(model: Model) -> np.ndarray:
+    """`clamped` on the host, with zeros if no spin is."""
+    return np.zeros(model.sites, np.int8) if model.clamped is None else np.asarray(model.clamped)
+
+
 def not_spins(values: Any) -> Any:
     """Elementwise, for NumPy or JAX arrays: whether a value is anything but +1 and -1."""
     return (abs(values) != 1) | (values.imag != 0)

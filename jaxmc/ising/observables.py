@@ -67,7 +67,7 @@ def sum_of_fields(kernel: Any, state: Packed) -> Array | None:
     )
 
 
-def _sum_of_products(kernel: Any, state: Packed) -> Array:
+def sum_of_products(kernel: Any, state: Packed) -> Array:
     """Per pair of replicas, which are neighbouring bits, the sum of s_u s'_u."""
     model = _model_of(kernel, state)
     if model.replicas != 2:
@@ -104,5 +104,5 @@ energy = Observer.of(sum_of_bonds, sum_of_fields, sum_of_spins, combine=_energy_
 
 total_energy = Observer.of(sum_of_bonds, sum_of_fields, sum_of_spins, combine=_energy)
 
-overlap = Observer.of(_sum_of_products, combine=_per_spin)
+overlap = Observer.of(sum_of_products, combine=_per_spin)
 """The mean of s_u s'_u over the sites, for a model with two replicas."""

@@ -8,7 +8,7 @@ import numpy as np
 from jaxmc.host import memory
 from jaxmc.host.checks import edge_list, is_traced, numbers, whole
 from jaxmc.ising.builders import graph
-from jaxmc.ising.model import Model, check_model
+from jaxmc.ising.model import Model, check_model, clamps_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -64,7 +64,7 @@ def to_qubo(model: Model) -> tuple["csr_array", float]:
         memory.require(50 * sites**2, "the QUBO of a complete graph", "use fewer sites")
         edges = np.column_stack(np.triu_indices(sites, 1))
         couplings = np.full(len(edges), float(model.coupling))
-    fixed = np.zeros(sites) if model.clamped is None else np.asarray(model.clamped, float)
+    fixed = clamps_of(model).astype(float)
     slope = 2.0 * (fixed == 0)  # s = base + slope * x
     base, (u, v) = fixed - slope / 2, edges.T
     pull = np.bincount(u, couplings * base[v], sites) + np.bincount(v, couplings * base[u], sites)

@@ -64,10 +64,7 @@ def qubo(key: Array, Q: Any, *, maximize: bool = False, **effort: Unpack[Effort]
 
 
 def vertex_pairs(edges: Any, vertices: int | None) -> tuple[np.ndarray, int]:
-    try:
-        return edge_list(edges, vertices, "vertex", MAX_VERTICES)
-    except (TypeError, ValueError) as error:
-        raise type(error)(str(error).replace("vertexs", "vertices")) from None
+    return edge_list(edges, vertices, "vertex", MAX_VERTICES, "vertices")
 
 
 class _Spins:

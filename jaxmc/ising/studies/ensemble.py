@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -16,9 +17,7 @@ from jaxmc.core.trees import pytree
 from jaxmc.core.xla import tuned_jit
 from jaxmc.host.progress import Bar
 from jaxmc.ising.base import IsingKernel
-from jaxmc.ising.bits import mask_of
 from jaxmc.ising.clusters import Houdayer
-from jaxmc.ising.layout import held
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.single import Glauber
 from jaxmc.ising.studies import readings
@@ -65,17 +64,16 @@ class Starts:
             inner.packed(inner.named_start("random", each.for_start(), self.chains))
             for each in (noise, noise.fork(0))
         )
-        rows = model.layout.site_of_row
 
-        def ordered(up: Array) -> Packed:
-            words = (mask_of(up) if model.clamped is None else held(mask_of(up), model.clamped))[
-                rows
-            ]
-            return Packed.of(model.layout, random.seating, lambda _, row: words[row])
+        def ordered(spins: Array) -> Packed:
+            held = (
+                spins if model.clamped is None else jnp.where(model.clamped, model.clamped, spins)
+            )
+            return Packed.repeat(model.layout, random.seating, held)
 
-        top = ordered(self.top > 0)
+        top = ordered(self.top)
         tilted = top.map(lambda a, b, chosen: a & chosen | b & ~chosen, random, half)
-        ends = top.where(self.roles == TOP, ordered(self.top < 0))
+        ends = top.where(self.roles == TOP, ordered(-self.top))
         ends = tilted.where(self.roles == TILTED, ends)
         state = inner.enclose(random.where(self.roles == RANDOM, ends))
         return kernel.enclose(state) if isinstance(kernel, Tempering) else state, {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxmc.host import memory
 from jaxmc.host.checks import check_untraced, whole
-from jaxmc.ising.model import Model, check_model
+from jaxmc.ising.model import Model, check_model, clamps_of
 from jaxmc.ising.studies.references import Exact, checked_betas
 
 MAX_FREE_SITES = 30
@@ -33,7 +33,7 @@ def enumeration(model: Model, beta: Any) -> Exact:
     if model.samples:
         each = [vars(enumeration(model.sample(i), betas)) for i in range(model.samples)]
         return Exact(**{name: np.stack([one[name] for one in each]) for name in each[0]})
-    held = np.zeros(model.sites, np.int8) if model.clamped is None else np.asarray(model.clamped)
+    held = clamps_of(model)
     if model.complete and not model.field.ndim:
         levels = _mean_field(model, held)
     else:

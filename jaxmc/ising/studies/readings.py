@@ -48,13 +48,8 @@ def _read(
         sums = [observables.sum_of_spins(kernel, state.map(jnp.bitwise_xor, x)) for x in signs]
         found["staggered"] = jnp.stack(sums, axis=-1)
     if model.replicas == 2:
-        found["overlap"] = observables.sum_of_spins(kernel, state.map(_agreeing))[..., 0]
+        found["overlap"] = observables.sum_of_products(kernel, state)
     return found
-
-
-def _agreeing(words: Array) -> Array:
-    """Two replicas are neighbouring bits. The first is set where their spins are equal."""
-    return ~(words ^ words >> 1)
 
 
 def sum_over_edges(state: Packed, words: Array, edges: Array) -> Array:
