@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import jaxmc
-from jaxmc.cli import chain, fit, ising, mix, mix_walks, solve, volume, walk
+from jaxmc.cli import chain, cluster, endings, fit, ising, mix, mix_walks, solve, volume, walk
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(mix.app, name="mix")
@@ -44,8 +44,10 @@ def main(args: list[str] | None = None) -> NoReturn:
     try:
         sys.exit(app(args, prog_name="jaxmc", standalone_mode=False))
     except typer.TyperException as error:
-        message = error.format_message()
-    except (ValueError, MemoryError, OSError) as error:
-        message = str(error)
-    print("jaxmc: error:", " ".join(message.split()), file=sys.stderr)
-    sys.exit(2)
+        ending = endings.of(error)
+        if cluster.is_later_task(sys.argv[1:] if args is None else args):
+            sys.exit(ending.status)  # the first task has the same command line, and reports it
+    except endings.BAD_INPUT as error:
+        ending = endings.of(error)
+    ending.report()
+    sys.exit(ending.status)

@@ -8,6 +8,8 @@ from typer import Option
 
 import jaxmc
 from jaxmc.cli import figures
+from jaxmc.cli.large import devices_field, print_devices
+from jaxmc.cli.team import leads
 
 if TYPE_CHECKING:
     from jaxmc.diagnostics import Mixing
@@ -25,15 +27,17 @@ def show(
 
     title, setup, last = lines
     if settings:
-        print_json(settings | mix.to_dict())
+        print_json(settings | mix.to_dict() | devices_field(mix))
     else:
-        print(f"{title}\n{setup}\n")
+        print(f"{title}\n{setup}")
+        print_devices(mix)
+        print()
         print(band_chart(mix, min(shutil.get_terminal_size().columns, 80), unit))
         print(f"\n{mix.headline(unit)}")
         if mix.reason:
             print(f"No upper end: {mix.reason}.")
         if last:
             print(last)
-    if plot:
+    if plot and leads():
         with figures.saved_to(plot) as ax:
             jaxmc.plot.band(mix, ax, unit=unit).set_title(title, pad=12, **VERBATIM)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,8 +10,11 @@ from typer import Exit, Option
 
 import jaxmc
 from jaxmc.cli import figures, models
+from jaxmc.cli.endings import INTERRUPTED
 from jaxmc.cli.files import check_apart
-from jaxmc.cli.options import INTERRUPTED, Json, Seed, count, key_of
+from jaxmc.cli.large import Saving, devices_field, large_run, print_devices
+from jaxmc.cli.options import Json, Seed, count, key_of
+from jaxmc.cli.team import leads, reporting
 from jaxmc.host.text import counted
 
 if TYPE_CHECKING:
@@ -31,6 +34,7 @@ def _output(text: str) -> Any:
     return Option(metavar="FILE", help=text, rich_help_panel="Output")
 
 
+@large_run
 def ising(
     size: Annotated[
         list[str] | None,
@@ -77,6 +81,8 @@ def ising(
     csv: Annotated[Path | None, _output("Save every quantity, a row per point.")] = None,
     plot: Annotated[Path | None, _output("Save the curves as .png, .pdf or .svg.")] = None,
     snapshots: Annotated[Path | None, _output("Save pictures of the spins, likewise.")] = None,
+    *,
+    saving: Saving,
 ) -> None:
     """Measure the Ising model over temperatures and sizes, with errors and a checked burn-in."""
     from jaxmc.host.interrupt import deferred_interrupt
@@ -96,8 +102,12 @@ def ising(
     done: list[Measurement] = []
     try:
         # JAX may swallow a KeyboardInterrupt, or crash if it arrives during a compilation.
-        with suppress(KeyboardInterrupt), deferred_interrupt() as pressed:
-            jaxmc.ising.scan(
+        # With a checkpoint, it is the scan that defers it.
+        with (
+            suppress(KeyboardInterrupt),
+            (nullcontext if saving else deferred_interrupt)() as pressed,
+        ):
+            done[:] = jaxmc.ising.scan(
                 key,
                 chosen,
                 betas=betas,
@@ -109,19 +119,22 @@ def ising(
                 max_steps=max_steps,
                 correlations=as_json,
                 on_point=done.append,
-                stop=pressed.is_set,
+                stop=pressed.is_set if pressed else None,
+                **saving,
             )
     finally:  # even if a later size doesn't fit in memory
         result, wanted = jaxmc.ising.Scan(tuple(done)), len(chosen) * len(betas)
         if done:
             settings = options.to_dict() | {"seed": seed, "complete": len(done) == wanted}
-            with deferred_interrupt():
+            with deferred_interrupt(), reporting:
                 try:
-                    _save(result, csv, plot, snapshots)
+                    if leads():
+                        _save(result, csv, plot, snapshots)
                 finally:
                     _show(result, settings if as_json else None)
     if len(done) < wanted:
-        print(f"jaxmc: interrupted after {len(done):,} of {wanted:,} points", file=sys.stderr)
+        if not saving:
+            print(f"jaxmc: interrupted after {len(done):,} of {wanted:,} points", file=sys.stderr)
         raise Exit(INTERRUPTED)
 
 
@@ -204,8 +217,9 @@ def _show(result: "Scan", settings: dict[str, Any] | None) -> None:
     from jaxmc.cli.text import print_json
 
     if settings:
-        print_json(settings | result.to_dict())
+        print_json(settings | result.to_dict() | devices_field(result))
     else:
+        print_devices(result)
         print(result)
     if failed := [point for point in result if not point.equilibrated]:
         other = "" if "tempering" in failed[0].kernel else ", or try --tempering"

@@ -12,6 +12,7 @@ import jaxmc
 from jaxmc.cli import figures, mix_ising
 from jaxmc.cli.bands import Plot, show
 from jaxmc.cli.files import ChainFile, Kind, state_of
+from jaxmc.cli.large import Saving, large_run
 from jaxmc.cli.options import Confidence, Eps, Json, Seed, count, key_of
 from jaxmc.host.text import counted, printable
 
@@ -53,6 +54,7 @@ def _needs_a_chain(context: typer.Context) -> None:
 
 
 @app.command(_FILE, cls=_NamedForItsArgument)
+@large_run
 def from_file(
     file: ChainFile,
     kind: Kind = None,
@@ -68,6 +70,8 @@ def from_file(
     seed: Seed = 0,
     as_json: Json = False,
     plot: Plot = None,
+    *,
+    saving: Saving,
 ) -> None:
     """Steps until the finite chain in a file has mixed: simulated, and exact if it is small."""
     import jax.numpy as jnp
@@ -91,6 +95,7 @@ def from_file(
         confidence=confidence,
         max_steps=max_steps,
         averaged=averaged,
+        **saving,
     )
     if start is not None:
         mix = dataclasses.replace(mix, start=f"state {state!r}")

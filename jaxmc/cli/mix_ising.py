@@ -8,6 +8,7 @@ import jaxmc
 from jaxmc.cli import figures, models
 from jaxmc.cli.bands import Plot, show
 from jaxmc.cli.files import check_apart
+from jaxmc.cli.large import Saving, large_run
 from jaxmc.cli.options import Confidence, Eps, Json, Seed, count, key_of
 
 _DEFAULT_BETA = 0.4
@@ -21,6 +22,7 @@ _WORDS = {
 }
 
 
+@large_run
 def ising(
     size: Annotated[
         str | None, Option("--size", "-L", metavar="<int>", help="As 32, the default, or 8x64.")
@@ -68,6 +70,8 @@ def ising(
     seed: Seed = 0,
     as_json: Json = False,
     plot: Plot = None,
+    *,
+    saving: Saving,
 ) -> None:
     """Steps until an Ising model has mixed: by default heat-bath sweeps, from any start."""
     from jaxmc.ising.studies.scanning import builder_of
@@ -94,7 +98,14 @@ def ising(
     if max_steps is None:
         max_steps = min(_MAX_STEPS * (model.sites if single else 1), 2**30)
     mix = jaxmc.mixing(
-        key, sampler, start, chains=chains, eps=eps, confidence=confidence, max_steps=max_steps
+        key,
+        sampler,
+        start,
+        chains=chains,
+        eps=eps,
+        confidence=confidence,
+        max_steps=max_steps,
+        **saving,
     )
 
     given = options.to_dict()

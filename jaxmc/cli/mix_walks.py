@@ -1,5 +1,6 @@
 """`jaxmc mix cycle`, `torus` and `hypercube`."""
 
+import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ from typer import Option
 import jaxmc
 from jaxmc.cli import figures
 from jaxmc.cli.bands import Plot, show
+from jaxmc.cli.large import Saving, large_run
 from jaxmc.cli.lattices import Dim, Drift, Moves, Stay, dimension, drift_of, shape_of
 from jaxmc.cli.mix import Averaged, Chains, MaxSteps, refuse_period
 from jaxmc.cli.options import Confidence, Eps, Json, Seed, key_of
@@ -16,6 +18,7 @@ from jaxmc.host.text import counted
 _MAX_STEPS = 100_000
 
 
+@large_run
 def cycle(
     size: Annotated[int, Option(help="Number of points on the cycle.")] = 100,
     stay: Stay = 0.5,
@@ -28,12 +31,15 @@ def cycle(
     seed: Seed = 0,
     as_json: Json = False,
     plot: Plot = None,
+    *,
+    saving: Saving,
 ) -> None:
     """Steps until the lazy walk on a cycle has mixed."""
     study = averaged, chains, eps, confidence, max_steps, seed, as_json, plot
-    torus(size, 1, "axis", stay, drift, *study)
+    inspect.unwrap(torus)(size, 1, "axis", stay, drift, *study, saving=saving)
 
 
+@large_run
 def torus(
     size: Annotated[int, Option(help="Side of the torus.")] = 32,
     dim: Dim = 2,
@@ -48,15 +54,18 @@ def torus(
     seed: Seed = 0,
     as_json: Json = False,
     plot: Plot = None,
+    *,
+    saving: Saving,
 ) -> None:
     """Steps until the lazy walk on a torus has mixed."""
     shape, bias = shape_of("--size", size, dim), drift_of(drift)
     walk = jaxmc.walks.torus(shape, moves, stay=stay, drift=bias)
     settings = {"shape": shape, "moves": moves, "stay": stay, "drift": bias} if as_json else None
     options = {"chains": chains, "eps": eps, "confidence": confidence, "max_steps": max_steps}
-    _study(walk, settings, seed, averaged, plot, options)
+    _study(walk, settings, seed, averaged, plot, options | saving)
 
 
+@large_run
 def hypercube(
     dim: Annotated[int, Option("--dim", "--size", help="Number of coordinates.")] = 100,
     stay: Stay = 0.5,
@@ -68,11 +77,20 @@ def hypercube(
     seed: Seed = 0,
     as_json: Json = False,
     plot: Plot = None,
+    *,
+    saving: Saving,
 ) -> None:
     """Steps until the lazy walk on the hypercube has mixed: a cutoff at (1/2) n ln n."""
     walk = jaxmc.walks.hypercube(dimension(dim), stay=stay)
     options = {"chains": chains, "eps": eps, "confidence": confidence, "max_steps": max_steps}
-    _study(walk, {"dim": dim, "stay": stay} if as_json else None, seed, averaged, plot, options)
+    _study(
+        walk,
+        {"dim": dim, "stay": stay} if as_json else None,
+        seed,
+        averaged,
+        plot,
+        options | saving,
+    )
 
 
 def _study(

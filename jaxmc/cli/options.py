@@ -6,8 +6,6 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-INTERRUPTED = 130  # the exit status after Ctrl-C
-
 
 def count(text: str) -> int:
     """A whole number, which may be written as 1e6."""

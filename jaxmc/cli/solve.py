@@ -12,7 +12,9 @@ import typer
 from typer import Argument, Option
 
 import jaxmc
-from jaxmc.cli.options import INTERRUPTED, Json, Seed, count, key_of
+from jaxmc.cli.endings import INTERRUPTED
+from jaxmc.cli.large import devices_field, large_run, print_devices
+from jaxmc.cli.options import Json, Seed, count, key_of
 from jaxmc.host.text import printable
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ _GRAPH_PROBLEMS = {
 
 def _add_graph_command(name: str, summary: str, heading: str) -> None:
     @app.command(name, help=summary)
+    @large_run
     def command(
         file: Annotated[
             Path, Argument(metavar="FILE", help="A graph: DIMACS, G-set, .mtx or a list of edges.")
@@ -75,6 +78,7 @@ for _name, _texts in _GRAPH_PROBLEMS.items():
 
 
 @app.command()
+@large_run
 def qubo(
     file: Annotated[
         Path, Argument(metavar="FILE", help="qbsolv, OR-Library, lines of i j value, or a matrix.")
@@ -153,9 +157,11 @@ def _report(
 
     members = [labels[i] for i in result.members.tolist()]
     if as_json:
-        print_json(result.to_dict() | {"solution": members, "seed": seed})
+        print_json(result.to_dict() | {"solution": members, "seed": seed} | devices_field(result))
     else:
-        print(title, end="\n\n")
+        print(title)
+        print_devices(result)
+        print()
         if result.rounds:
             rows = ([f"{r.sweeps:,}", f"{r.value:,.15g}", f"{r.hits:,}"] for r in result.rounds)
             print_table(["sweeps", "best", f"chains of {result.chains:,}"], rows)

@@ -11,7 +11,9 @@ from typer import Argument, Option
 import jaxmc
 from jaxmc.cli import figures
 from jaxmc.cli.files import check_apart
+from jaxmc.cli.large import devices_field, large_run, print_devices
 from jaxmc.cli.options import Confidence, Json, Seed, count, key_of
+from jaxmc.cli.team import leads
 from jaxmc.host.text import counted, printable
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 _MOST_PHASES = 20
 
 
+@large_run
 def volume(
     file: Annotated[
         Path, Argument(metavar="FILE", help="A polytope: .ine, CSV rows for A x <= b, or .npz.")
@@ -90,20 +93,22 @@ def volume(
                 chains=chains,
                 **shared,
             )
-            content |= result.to_dict()
+            content |= result.to_dict() | devices_field(result)
             if not as_json:
                 print(f"{printable(file.name)}: {body}")
+                print_devices(result)
                 _report(result)
         if out and samples:
             points = jaxmc.volume.sample(jax.random.fold_in(key, 1), body, samples, **shared)
-            write_points(points, names, out)
+            if leads():
+                write_points(points, names, out)
             if not as_json:
                 print(f"Saved {counted(samples, 'uniform point')} to {printable(out)}")
     except RuntimeError as error:
         raise ValueError(str(error).replace("max_steps", "--max-steps")) from None
     if as_json:
         print_json(content)
-    if plot:
+    if plot and leads():
         with figures.saved_to(plot) as ax:
             jaxmc.plot.phases(result, ax)
 
