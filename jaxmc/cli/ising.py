@@ -2,7 +2,7 @@
 
 import math
 import sys
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -102,11 +102,7 @@ def ising(
     done: list[Measurement] = []
     try:
         # JAX may swallow a KeyboardInterrupt, or crash if it arrives during a compilation.
-        # With a checkpoint, it is the scan that defers it.
-        with (
-            suppress(KeyboardInterrupt),
-            (nullcontext if saving else deferred_interrupt)() as pressed,
-        ):
+        with suppress(KeyboardInterrupt), deferred_interrupt() as pressed:
             done[:] = jaxmc.ising.scan(
                 key,
                 chosen,
@@ -119,7 +115,7 @@ def ising(
                 max_steps=max_steps,
                 correlations=as_json,
                 on_point=done.append,
-                stop=pressed.is_set if pressed else None,
+                stop=pressed.is_set,
                 **saving,
             )
     finally:  # even if a later size doesn't fit in memory
