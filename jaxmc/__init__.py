@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from jaxmc.host.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from jaxmc import core, finite, formats, ising, optimize, plot, volume, walks
     from jaxmc.core import Run, from_step, sample
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
         total_variation,
         unbiased,
     )
+    from jaxmc.formats import load
     from jaxmc.kernels import (
         Rejection,
         cycle,
@@ -37,7 +40,6 @@ if TYPE_CHECKING:
         rejection,
     )
 
-__version__ = "0.4.0"
 __all__ = [
     "Distance",
     "Mixing",
@@ -60,6 +62,7 @@ __all__ = [
     "inverse_transform",
     "ising",
     "lazy",
+    "load",
     "mcse",
     "metropolis_hastings",
     "mixing",
@@ -84,7 +87,7 @@ def __getattr__(name: str) -> Any:
     """Names load on first use, so that `import jaxmc` and `jaxmc --help` don't wait for JAX."""
     if name not in __all__:
         raise AttributeError(f"module 'jaxmc' has no attribute {name!r}")
-    for package in ("core", "kernels", "diagnostics") if name not in _MODULES else ():
+    for package in ("core", "kernels", "diagnostics", "formats") if name not in _MODULES else ():
         if name in (home := import_module(f"jaxmc.{package}")).__all__:
             return getattr(home, name)
     return import_module(f"jaxmc.{name}")

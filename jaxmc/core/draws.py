@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
+from jaxmc.core.devices.split import device_count
 from jaxmc.core.noise import Noise
 from jaxmc.core.xla import materialize, materialize_on_one_thread
 
@@ -33,10 +34,11 @@ def words(noise: Noise, rows: int, chains: int, stream: int) -> Array:
 
 
 def blocks_of_words(noise: Noise, rows: int, chains: int, stream: int) -> Array:
-    """As `words`, shaped (row, chain // 4, 4), for a caller that materializes them itself."""
+    """As `words`, shaped (row, block, 4), for a caller that materializes them and cuts the rest."""
     # XLA's loops have one output, so taking four arrays would compute each block four times.
     # With its words along the innermost axis, that loop is unrolled and the block is shared.
-    shape = (rows, -(-chains // 4), 4)
+    # Unless the blocks divide among the devices, each device would compute them all.
+    shape = (rows, -(-chains // (4 * device_count())) * device_count(), 4)
     row, block, word = (lax.broadcasted_iota(np.uint32, shape, axis) for axis in range(3))
     a, b, c, d = noise.bits(block, row, stream)
     return jnp.where(word < 2, jnp.where(word == 0, a, b), jnp.where(word == 2, c, d))

@@ -23,6 +23,7 @@ from jaxmc.host.checks import is_traced
 T = TypeVar("T")
 
 _MOST_SIGNATURES = 16  # beyond this, compiling afresh is cheaper than checking them all
+_NO_MESH = jax.sharding.AbstractMesh((), ())
 
 
 class _Version:
@@ -46,12 +47,20 @@ class _Version:
         except Exception:  # it no longer takes arguments that it once took
             return False
 
-    def _fingerprint(self, signature: Any) -> Hashable:
+    def programs(self) -> list[Any]:
+        """What it computes, for each kind of argument that it has been called with."""
+        return [self._traced(signature)[0] for signature in self._seen]
+
+    def _traced(self, signature: Any) -> tuple[Any, Any]:
         # A new lambda, so that JAX can't answer from its cache.
         trace = jax.make_jaxpr(
             lambda args, kwargs: self.function(*args, **kwargs), return_shape=True
         )
-        program, result = trace(*jax.tree.unflatten(*signature))
+        with jax.sharding.use_abstract_mesh(_NO_MESH):
+            return trace(*jax.tree.unflatten(*signature))
+
+    def _fingerprint(self, signature: Any) -> Hashable:
+        program, result = self._traced(signature)
         return str(program), jax.tree.structure(result), tuple(map(_digest, _constants(program)))
 
 
@@ -108,17 +117,38 @@ def function_of(name: str, arguments: str, function: Any) -> UserFunction:
 def refreshed(tree: T) -> T:
     """The pytree with each function in its latest version, which is new only if it has to be."""
 
-    def refresh(node: Any) -> Any:
-        if not isinstance(node, UserFunction):
-            return node
-        function = node.version.function
+    def latest(function: Callable[..., Any]) -> _Version:
         # `thing.method` is a new object every time; other callables may not be hashable.
-        latest = _latest(function if isinstance(function, MethodType) else id(function))
-        if not latest or not latest[0].is_current():
-            latest[:] = [_Version(function)]
-        return dataclasses.replace(node, version=latest[0])
+        place = _latest(function if isinstance(function, MethodType) else id(function))
+        if not place or not place[0].is_current():
+            place[:] = [_Version(function)]
+        return place[0]
 
-    return jax.tree.map(refresh, tree, is_leaf=lambda node: isinstance(node, UserFunction))
+    return _with_versions(latest, tree)
+
+
+def uncalled(tree: T) -> T:
+    """The pytree with each function in a version that has seen no arguments yet."""
+    return _with_versions(_Version, tree)
+
+
+def unchanged(tree: Any) -> bool:
+    """Whether the functions in a pytree still compute what they did when they were called."""
+    nodes = jax.tree.leaves(tree, _is_function)
+    return all(node.version.is_current() for node in nodes if _is_function(node))
+
+
+def _with_versions(version_of: Callable[[Callable[..., Any]], _Version], tree: T) -> T:
+    def replace(node: Any) -> Any:
+        if not _is_function(node):
+            return node
+        return dataclasses.replace(node, version=version_of(node.version.function))
+
+    return jax.tree.map(replace, tree, is_leaf=_is_function)
+
+
+def _is_function(node: Any) -> bool:
+    return isinstance(node, UserFunction)
 
 
 @lru_cache(maxsize=256)

@@ -1,21 +1,52 @@
 """The result of `sample`."""
 
+import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn, Self
 
 import jax
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 
+from jaxmc.core.devices.fetching import for_user
 from jaxmc.core.kernel import Faults, Kernel, Position
-from jaxmc.core.trees import pytree, static
+from jaxmc.core.storage.arrayfile import DrawsFile
+from jaxmc.core.storage.container import Record
+from jaxmc.core.storage.result import Result
+from jaxmc.core.trees import named_leaves, pytree, static
 from jaxmc.host.checks import is_traced
-from jaxmc.host.text import counted
+from jaxmc.host.text import counted, on_devices, printable
+from jaxmc.host.warning import warn
+
+
+@dataclass(frozen=True)
+class Sequel:
+    """What a run needs in order to go on. This one, of a loaded run, lacks the user's functions."""
+
+    fingerprint: dict[str, str] | None = None
+    progress: Any = None
+
+    def extend(self, steps: int, progress: bool | None) -> "Run":
+        if self.fingerprint:
+            raise ValueError(
+                "a loaded run lacks its kernel: to go on, repeat the call of sample with more "
+                "steps and with the file as its checkpoint"
+            )
+        raise ValueError(
+            "only a run that sample has just returned can be extended, and not one from unbiased, "
+            "jit, vmap, a copy or a transformed pytree"
+        )
+
+    def saved(self) -> tuple[dict[str, str] | None, Any]:
+        return self.fingerprint, self.progress
 
 
 @pytree
-class Run:
+class Run(Result):
     """What `sample` found. It is a pytree, so `jit` and `vmap` can return it.
 
     Attributes:
@@ -29,6 +60,7 @@ class Run:
             with a fault, and then all its averages are NaN. Proposals that were rejected for a
             NaN are no such fault, and are counted here.
         tuned: The kernel as burn-in left it, if it adapts.
+        devices: The devices that the chains ran on. Under a user's `jit`, only those of `mesh`.
     """
 
     mean: dict[str, Any]
@@ -43,12 +75,69 @@ class Run:
     steps: int = static()
     burn_in: int = static()
     thin: int = static()
+    devices: tuple[str, ...] = static(default=())
 
     @cached_property
     def final(self) -> Position:
         """The last positions, chains first. A packed state is unpacked when this is first read."""
         with jax.ensure_compile_time_eval():  # never cache a value that belongs to a user's jit
-            return self._final()
+            return for_user(self._final())
+
+    def extend(self, steps: int, *, progress: bool | None = None) -> "Run":
+        """Take more steps. The result is that of one unbroken run, and this one stays as it is.
+
+        >>> import jaxmc
+        >>> kernel = jaxmc.random_walk(lambda x: -(x**2) / 2, scale=2.4)
+        >>> jaxmc.sample(jax.random.key(0), kernel, 0.0, steps=100).extend(50).steps
+        150
+        """
+        return self._sequel().extend(steps, progress)
+
+    def with_sequel(self, sequel: Sequel) -> "Run":
+        vars(self)["_own_sequel"] = sequel  # not a field: it is neither an array nor structure
+        return self
+
+    def _sequel(self) -> Sequel:
+        return vars(self).get("_own_sequel") or Sequel()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_own_sequel"}
+
+    def _record(self, path: Path) -> Record:
+        return Record("Run", self.parts(path), *self._sequel().saved())
+
+    def parts(self, path: Path) -> dict[str, Any]:
+        """For a file at `path`. Draws that are on disk already are only referred to."""
+        if is_traced(self):
+            raise TypeError("a run can be saved only outside jit and vmap")
+
+        def refer(draws: Any) -> Any:
+            if not isinstance(draws, np.memmap):
+                return draws
+            return DrawsFile.of(os.path.relpath(str(draws.filename), path.parent), draws)
+
+        try:
+            final = self._final()
+        except MemoryError:  # the packed state is saved all the same
+            final = None
+        trace = {name: jax.tree.map(refer, draws) for name, draws in self.trace.items()}
+        return self._parts() | {"trace": trace, "tuned": None, "final": final}
+
+    @classmethod
+    def _from_record(cls, record: Record, path: Path) -> Self:
+        def found(draws: Any) -> Any:
+            if not isinstance(draws, DrawsFile):
+                return draws
+            if (array := draws.found_in(file := path.parent / draws.name)) is None:
+                warn(f"{printable(file)} is missing or changed, so the trace has None for it")
+            return array
+
+        parts = record.result
+        trace = {name: jax.tree.map(found, draws) for name, draws in parts["trace"].items()}
+        final = Partial(_too_large) if parts["final"] is None else Partial(known, parts["final"])
+        run = cls._from_parts(parts | {"trace": trace, "final": final})
+        run.with_sequel(Sequel(record.fingerprint, record.progress))
+        return run
 
     def to_arviz(self) -> Any:
         """The kept draws as the posterior of an ArviZ 1.x DataTree, which needs Python 3.12."""
@@ -57,7 +146,7 @@ class Run:
         from arviz_base import from_dict
 
         # With many short chains, ArviZ would warn that the two axes look swapped.
-        posterior = {name: np.asarray(draws) for name, draws in _named(self.trace)}
+        posterior = {name: np.asarray(draws) for name, draws in named_leaves(self.trace)}
         return from_dict({"posterior": posterior}, check_conventions=False)
 
     def __repr__(self) -> str:
@@ -66,11 +155,12 @@ class Run:
             title += f" after a burn-in of {self.burn_in:,}"
         if self.thin > 1:
             title += f", observed every {self.thin:,}"
+        title += on_devices(self.devices)
         if is_traced(self):
             return f"{title} (traced)"
         lines = [title]
         errors = jax.tree.leaves(self.stderr)
-        for (name, mean), error in zip(_named(self.mean), errors, strict=True):
+        for (name, mean), error in zip(named_leaves(self.mean), errors, strict=True):
             lines.append(f"  {name}: {_estimate(np.asarray(mean), np.asarray(error))}")
         lines += [f"  {name}: {_brief(value)}" for name, value in self.info.items()]
         for what, found in self.faults.items():
@@ -79,11 +169,15 @@ class Run:
         return "\n".join(lines)
 
 
-def _named(tree: Any) -> list[tuple[str, Any]]:
-    return [
-        (jax.tree_util.keystr(path, simple=True, separator="."), leaf)
-        for path, leaf in jax.tree.leaves_with_path(tree)
-    ]
+def known(positions: Position) -> Position:
+    return positions
+
+
+def _too_large() -> NoReturn:
+    raise MemoryError(
+        "the positions didn't fit in memory when this run was saved: repeat the call of sample, "
+        "with the file as its checkpoint, where they do"
+    )
 
 
 def _brief(value: Any) -> str:

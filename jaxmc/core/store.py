@@ -10,8 +10,6 @@ from jax import Array, lax
 
 from jaxmc.core.memory import size_of
 from jaxmc.core.trees import pytree
-from jaxmc.core.xla import is_staging
-from jaxmc.host.checks import is_traced
 
 _LINE, _BURST, _WINDOW = 64, 2**18, 2**23  # bytes: of a cache line, and what two caches hold
 _LONGEST_BURST = 2**15
@@ -75,38 +73,6 @@ class Store:
             return lax.dynamic_update_slice_in_dim(draws, rows.swapaxes(0, 1), first, 1)
 
         return jax.tree.map(put, draws, values)
-
-
-def wants_windows() -> bool:
-    """On a CPU, XLA's fresh memory costs more than a quick kernel's steps, and NumPy's doesn't."""
-    return jax.default_backend() == "cpu" and not is_staging()
-
-
-class Archive:
-    """All the draws of a run, taken from its store each time that is full."""
-
-    def __init__(self, keep: int) -> None:
-        self.keep, self.count = keep, 0
-        self._arrays: Any = None
-        self._pieces: list[Any] = []
-
-    def take(self, store: Store) -> None:
-        first, number = self.count, min(store.room, self.keep - self.count)
-        self.count += number
-        if is_traced(store) or not wants_windows():
-            self._pieces.append(jax.tree.map(lambda x: x[:, :number], store.draws))
-            return
-        if self._arrays is None:
-            self._arrays = jax.tree.map(
-                lambda x: aligned((len(x), self.keep, *x.shape[2:]), x.dtype), store.draws
-            )
-        for array, draws in zip(*map(jax.tree.leaves, (self._arrays, store.draws)), strict=True):
-            array[:, first : self.count] = np.asarray(draws)[:, :number]
-
-    def draws(self) -> Any:
-        if self._arrays is not None:
-            return jax.device_put(self._arrays)
-        return jax.tree.map(lambda *pieces: jnp.concatenate(pieces, axis=1), *self._pieces)
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

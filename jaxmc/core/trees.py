@@ -47,3 +47,11 @@ def pytree(cls: type[T]) -> type[T]:
 def equal(tree: Any, other: Any) -> bool:
     """For pytrees of plain values, such as shapes. A user's own classes may not compare."""
     return jax.tree.flatten(tree) == jax.tree.flatten(other)
+
+
+def named_leaves(tree: Any) -> list[tuple[str, Any]]:
+    """Each leaf, with its path joined by dots."""
+    return [
+        (jax.tree_util.keystr(path, simple=True, separator="."), leaf)
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    ]

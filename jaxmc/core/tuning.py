@@ -8,9 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxmc.core.devices.fetching import released
+from jaxmc.core.devices.padding import unpadding
+from jaxmc.core.functions import refreshed
+from jaxmc.core.job import Job
 from jaxmc.core.kernel import Faults, Kernel, State
+from jaxmc.core.loop import Origin
 from jaxmc.core.noise import Noise
-from jaxmc.core.runner import Origin, Runner
+from jaxmc.core.runner import Runner
 from jaxmc.core.starts import Enclosed, Resumed, Start
 from jaxmc.core.trees import pytree
 from jaxmc.host.progress import Bar
@@ -24,29 +29,50 @@ _SIGMAS = 5.5
 
 class Tuned(NamedTuple):
     kernel: Kernel
-    origin: Resumed  # where the chains have got to
+    origin: Resumed | None  # where the chains have got to; None if they were tuned before a resume
     steps: int
     drifting: Array  # whether their log-density was still rising or falling
     restarts: Array
 
 
 def tune(
-    kernel: Kernel, start: Start, noise: Noise, steps: int | None, progress: bool | None
+    kernel: Kernel, start: Start, noise: Noise, steps: int | None, progress: bool | None, job: Job
 ) -> Tuned:
     """Adapt for a number of steps or, given None, in ever longer rounds until the chains settle."""
-    origin: Origin = Enclosed(start)
-    done = 0
-    for length in _ROUNDS if steps is None else [steps]:
-        runner = Runner(_Adapting(kernel, done, length), origin, noise.at(done))
-        with Bar("adapting", length, progress) as bar:
-            runner.advance(length, bar)
-        kernel, burning = cast(_Adapting, runner.kernel).inner, runner.carry.state
-        done, drifting = done + length, _drifts(kernel, burning)
-        if runner.traced or not drifting:
-            break
-        origin = Resumed(burning, runner.faults, start.chains)
-    resumed = Resumed(burning.state, runner.faults, start.chains)
-    return Tuned(kernel.tuned(burning.tuning), resumed, done, drifting, burning.restarts)
+    kernel, reached = refreshed(kernel), []
+
+    def adapt() -> tuple[Any, ...]:
+        origin: Origin = Enclosed(start)
+        done = 0
+        for length in _ROUNDS if steps is None else [steps]:
+            runner = Runner(_Adapting(kernel, done, length), origin, noise.at(done), job=job)
+            with Bar("adapting", length, progress) as bar:
+                runner.advance(length, bar)
+            burning = runner.carry.state
+            done, drifting = done + length, _drifts(cast(_Adapting, runner.kernel).inner, burning)
+            if runner.traced or not drifting:
+                break
+            origin = Resumed(burning, runner.faults, start.chains)
+        reached.append(Resumed(burning.state, runner.faults, start.chains))
+        tuning, *figures = released((burning.tuning, drifting, burning.restarts))
+        return jax.tree.leaves(tuning), done, *figures
+
+    leaves, done, drifting, restarts = job.journal.recall(adapt)
+    first = jax.eval_shape(_first_tuning, kernel, start, noise)
+    tuning = jax.tree.unflatten(jax.tree.structure(first), map(jnp.asarray, leaves))
+    return Tuned(
+        kernel.tuned(tuning), next(iter(reached), None), done, drifting, jnp.asarray(restarts)
+    )
+
+
+def first_kernel(kernel: Kernel, start: Start, noise: Noise) -> Kernel:
+    """The kernel that takes the first step."""
+    return kernel.tuned(_first_tuning(kernel, start, noise)) if kernel.adapts() else kernel
+
+
+@jax.jit
+def _first_tuning(kernel: Kernel, start: Start, noise: Noise) -> Any:
+    return kernel.first_tuning(start.build(kernel, noise)[0])
 
 
 @pytree
@@ -98,6 +124,7 @@ class _Adapting(Kernel):
 
 
 @jax.jit
+@unpadding
 def _drifts(kernel: Kernel, burning: _Burning) -> Array:
     """A sign test on the change since the last rescue or, for few chains, a huge fall."""
     change = _energy(kernel, burning.state) - burning.marked

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxmc.core.devices.padding import unpadding
 from jaxmc.host.checks import is_traced
 
 T = TypeVar("T")
@@ -20,7 +21,11 @@ GPU_OPTIONS = {"xla_disable_hlo_passes": "reshape-mover"}
 
 
 def tuned_jit(function: Callable[..., Any], **options: Any) -> Callable[[], Any]:
-    """Return a getter for `jit(function)`, with the compiler's options wherever JAX allows them."""
+    """Return a getter for `jit(function)`, with the compiler's options wherever JAX allows them.
+
+    Its arguments may come straight from a runner, padded.
+    """
+    function = unpadding(function)
     nested = jax.jit(function, **options)
 
     @cache

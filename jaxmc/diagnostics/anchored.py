@@ -8,9 +8,9 @@ import dataclasses
 import jax
 import numpy as np
 
+from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.kernel import Equilibrium, Position, Solution
 from jaxmc.core.memory import size_of
-from jaxmc.core.runner import Runner
 from jaxmc.core.starts import check_known_start, resolve_start
 from jaxmc.diagnostics.laws import Law
 from jaxmc.diagnostics.lower import Reference
@@ -52,7 +52,7 @@ def reference_by(
 
 def _of_lumped(setting: Setting, lumped: Solution, eps: float, averaged: bool) -> Setting:
     start = resolve_start(lumped.slowest_start(eps, averaged)[0], None, setting.chains)
-    return dataclasses.replace(setting, kernel=lumped.kernel(), start=start)
+    return setting.about(lumped.kernel(), start)
 
 
 def _draws(equilibrium: Equilibrium, generator: np.random.Generator, count: int) -> Position:
@@ -69,12 +69,12 @@ def _meeting(setting: Setting, draws: Position, period: int, averaged: bool) -> 
     origin = Paired(setting.start, resolve_start(None, draws, None))
     for hold in (0.0, HOLD)[period > 1 : 1 + averaged]:
         coupled = Coupled(setting.kernel, hold)
-        runner = Runner(coupled, origin, setting.noise(Purpose.PAIRS).for_run(bool(hold)))
+        runner = setting.runner(coupled, origin, setting.noise(Purpose.PAIRS).for_run(bool(hold)))
         with setting.bar("coupling", setting.max_steps) as bar:
             times = run_until_met(runner, setting.max_steps, bar)
         if np.isfinite(times).all():
             break
-    moves = np.asarray(runner.carry.state.moves_apart).max(axis=0)
+    moves = fetched(runner.carry.state.moves_apart).max(axis=0)
     method = f"coupling with stationary chains ({coupled.description})"
     return Meeting(times, method, moves=np.where(np.isinf(times), times, moves) if hold else None)
 

@@ -1,5 +1,6 @@
 """A small neural network as a score, for differences that no simple statistic shows."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -7,12 +8,24 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxmc.core.storage.codec import storable
 from jaxmc.diagnostics.clouds import Cloud
 from jaxmc.diagnostics.scores import Score, centre_and_spread, standardized
 
 _HIDDEN, _STEPS, _BATCH = 32, 300, 128
 
 _Weights = dict[str, Any]
+
+
+@storable
+@dataclass(frozen=True)
+class Network:
+    weights: _Weights
+    centre: np.ndarray
+    spread: np.ndarray
+
+    def __call__(self, cloud: Cloud) -> np.ndarray:
+        return _logit(np, self.weights, standardized(cloud, self.centre, self.spread).T)
 
 
 def classifier(rng: np.random.Generator, p: Cloud, q: Cloud) -> Score:
@@ -30,8 +43,7 @@ def classifier(rng: np.random.Generator, p: Cloud, q: Cloud) -> Score:
     points = [standardized(cloud, centre, spread).T for cloud in (p, q)]
     batches = [rng.integers(len(x), size=(_STEPS, _BATCH), dtype=np.int32) for x in points]
     start, points = jax.tree.map(lambda x: x.astype(np.float32), (start, points))
-    weights = jax.device_get(_train(start, points, batches))
-    return lambda cloud: _logit(np, weights, standardized(cloud, centre, spread).T)
+    return Network(jax.device_get(_train(start, points, batches)), centre, spread)
 
 
 def _logit(xp: Any, weights: _Weights, x: Any) -> Any:

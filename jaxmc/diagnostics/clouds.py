@@ -10,14 +10,17 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.batching import chains_last
+from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.flat import flatten
 from jaxmc.core.kernel import Kernel, State
 from jaxmc.core.observers import Observable, measure
+from jaxmc.core.storage.codec import storable
 from jaxmc.core.xla import tuned_jit
 
 MOST_COORDINATES = 256  # of more, an evenly spread choice is looked at, and the mean of all
 
 
+@storable
 @dataclass(frozen=True)
 class Cloud:
     """Independent points, in float64. Both arrays are shaped (column, point)."""
@@ -86,4 +89,4 @@ def cloud_of(
     kernel: Kernel, state: State, statistics: list[Observable], summary: Observable | None = None
 ) -> Cloud:
     """The chains' coordinates or their summary, with the statistics and the kernel's energy."""
-    return Cloud.of(*jax.device_get(_compiled_columns()(kernel, state, statistics, summary)))
+    return Cloud.of(*fetched(_compiled_columns()(kernel, state, statistics, summary)))

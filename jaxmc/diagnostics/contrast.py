@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxmc.core.storage.journal import Journal
 from jaxmc.diagnostics.binomial import doubt_about, lower_limit, upper_limit
 from jaxmc.diagnostics.classifier import classifier
 from jaxmc.diagnostics.clouds import Cloud
@@ -38,6 +39,10 @@ class Contrast:
         self._reference, self._rng = reference, rng
         self._network: Score | None = None
         self._drawn: Cloud | None = None
+
+    def keep_in(self, journal: Journal) -> None:
+        journal.keep(self._rng.bit_generator, "state")
+        journal.keep(self, "_network", "_drawn")
 
     def gap(self, sample: Cloud, alpha: float, learn: bool = False) -> float:
         """A number that exceeds the total variation with probability at most `alpha`.

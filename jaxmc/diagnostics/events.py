@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxmc.core.storage.journal import Journal
 from jaxmc.diagnostics.binomial import doubt_about, lower_limit, upper_limit
 from jaxmc.diagnostics.sandwich import BOTTOM, GIVEN, TOP
 
@@ -33,6 +34,9 @@ class Events:
         self._levels: list[np.ndarray] = []  # each (signed statistic, level)
         self._counts: list[np.ndarray] = []  # each (half, signed statistic, copy, level)
         self._ceiling: np.ndarray | None = None  # (signed statistic, chain)
+
+    def keep_in(self, journal: Journal) -> None:
+        journal.keep(self, "_levels", "_counts", "_ceiling")
 
     @property
     def complete(self) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import jax
@@ -10,10 +11,11 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxmc.core.kernel import Kernel
+from jaxmc.core.loop import Plan
 from jaxmc.core.observers import Observable, Observer, measure
+from jaxmc.core.report import report
 from jaxmc.core.run import Run
-from jaxmc.core.runner import Plan
-from jaxmc.core.sampling import named_observables, report
+from jaxmc.core.sampling import named_observables
 from jaxmc.core.starts import DEFAULT_CHAINS
 from jaxmc.diagnostics.lagged import couple
 from jaxmc.diagnostics.pairs import Coupled, Pairs
@@ -32,6 +34,7 @@ def unbiased(
     lag: int | None = None,
     max_steps: int = 10_000,
     scouts: Any = True,
+    mesh: Any = None,
     progress: bool | None = None,
 ) -> Run:
     """Estimate expectations under the stationary law, with no burn-in bias.
@@ -55,9 +58,19 @@ def unbiased(
         raise ValueError("observe is empty: name at least one function of a position")
     steps = whole("steps", steps, 1, MAX_COUPLED_STEPS)
     lag = None if lag is None else whole("lag", lag, 1, MAX_COUPLED_STEPS)
-    setting = Setting.of("unbiased", key, kernel, start, chains, max_steps, None, scouts, progress)
+    setting = Setting.of(
+        "unbiased", key, kernel, start, chains, max_steps, None, scouts, progress, mesh
+    )
     kernel.known_equilibrium()  # raises if there is no one stationary law
 
+    with setting.job.running("Run", partial(setting.fingerprint, {"steps": steps, "lag": lag}, {})):
+        setting = setting.frozen()
+        return _estimate(setting.about(setting.kernel, setting.start), observables, steps, lag)
+
+
+def _estimate(
+    setting: Setting, observables: dict[str, Observable], steps: int, lag: int | None
+) -> Run:
     def planner(lag: int) -> Plan:
         return Plan(
             [Observer.of(Partial(_term, f, lag, steps)) for f in observables.values()], None

@@ -5,19 +5,29 @@ If they meet after m coupled steps, TV(p_t, pi) <= E max(0, ceil((m - t) / L)).
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.faults import warn_of
 from jaxmc.core.kernel import State
+from jaxmc.core.loop import Plan
 from jaxmc.core.noise import Noise
-from jaxmc.core.runner import Plan, Runner
-from jaxmc.core.sampling import unpack
+from jaxmc.core.runner import Runner
 from jaxmc.core.starts import Resumed, Start
 from jaxmc.diagnostics.clouds import Cloud
 from jaxmc.diagnostics.contrast import Contrast
 from jaxmc.diagnostics.meeting import Meeting
-from jaxmc.diagnostics.pairs import HOLD, Coupled, Paired, prime_from, quantile_of, run_until_met
+from jaxmc.diagnostics.pairs import (
+    HOLD,
+    Coupled,
+    Paired,
+    Pairs,
+    prime_from,
+    quantile_of,
+    run_until_met,
+)
 from jaxmc.diagnostics.scouts import send_scouts
 from jaxmc.diagnostics.setting import Purpose, Setting
 
@@ -33,17 +43,22 @@ Planner = Callable[[int], Plan]
 
 def lagged(setting: Setting, averaged: bool) -> Meeting:
     """For the averaged law, if the pairs don't meet, try pairs that pause."""
-    meeting, _ = couple(setting, Coupled(setting.kernel))
-    if averaged and np.isinf(meeting.times).any():
-        meeting, _ = couple(setting, Coupled(setting.kernel, HOLD))
+    for hold in (0.0, HOLD)[: 1 + averaged]:
+        meeting = setting.recall(partial(_meeting, setting, Coupled(setting.kernel, hold)))
+        if np.isfinite(meeting.times).all():
+            break
     return meeting
+
+
+def _meeting(setting: Setting, coupled: Coupled) -> Meeting:
+    return couple(setting, coupled)[0]
 
 
 def couple(
     setting: Setting, coupled: Coupled, lag: int | None = None, planner: Planner | None = None
 ) -> tuple[Meeting, Runner | None]:
     """Run all the pairs, and then whatever might discredit them. `planner` takes the lag."""
-    chosen = _pilot(setting, coupled) if lag is None else lag
+    chosen = setting.recall(partial(_pilot, setting.aside(), coupled)) if lag is None else lag
     if isinstance(chosen, Meeting):
         return chosen, None
     while True:
@@ -55,9 +70,9 @@ def couple(
             break
         chosen = prime_from(int(meeting.times.max()))
     if meeting.failure is None and setting.scouts:
-        report = send_scouts(setting, coupled, unpack(setting.kernel, late), meeting)
+        report = setting.recall(partial(send_scouts, setting, coupled, late, meeting))
         meeting = dataclasses.replace(meeting, **report._asdict())
-    warn_of(runner.rejections(), depth=2 if planner else 3)
+    warn_of(runner.rejections())
     return meeting, runner
 
 
@@ -71,7 +86,7 @@ def _pilot(setting: Setting, coupled: Coupled) -> int | Meeting:
     lag, most = _FIRST_LAG, setting.max_steps
     while True:
         noise = setting.noise(Purpose.PILOT).for_run(lag)
-        lead = Runner(coupled.alone, start, noise.for_run(Purpose.LEAD))
+        lead = setting.runner(coupled.alone, start, noise.for_run(Purpose.LEAD))
         with setting.bar(f"trying a lag of {lag:,}", lag + min(lag, most)) as bar:
             lead.advance(lag, bar)
             times = run_until_met(_pairs(coupled, lead, start, noise), min(lag, most), bar)
@@ -88,13 +103,13 @@ def _run(
 ) -> tuple[Meeting, Runner, State]:
     """All the pairs at one lag. Also returns the leading chains at that time."""
     noise = setting.noise(Purpose.PAIRS).for_run(lag)
-    lead = Runner(coupled.alone, setting.start, noise.for_run(Purpose.LEAD))
+    lead = setting.runner(coupled.alone, setting.start, noise.for_run(Purpose.LEAD))
     checked = [time for time in _CHECKED if time <= min(lag, setting.max_steps)]
     alone, together = [], []
     with setting.bar("running ahead", lag) as bar:
         for time in checked:
             lead.advance(time - lead.steps, bar)
-            alone.append(setting.cloud(lead.carry.state))
+            alone.append(setting.recall(lambda: setting.cloud(lead.carry.state)))
         lead.advance(lag - lead.steps, bar)
     late = setting.cloud(lead.carry.state)
 
@@ -102,10 +117,10 @@ def _run(
     with setting.bar("coupling", setting.max_steps) as bar:
         for time in checked:
             runner.advance(time - runner.steps, bar)
-            together.append(tuple(map(setting.cloud, (runner.carry.state.x, runner.carry.state.y))))
+            together.append(setting.recall(lambda: _clouds(setting, runner.carry.state)))
         times = run_until_met(runner, setting.max_steps, bar)
 
-    moves = np.asarray(runner.carry.state.moves_apart).max(axis=0) if coupled.hold else None
+    moves = fetched(runner.carry.state.moves_apart).max(axis=0) if coupled.hold else None
     meeting = Meeting(times, _method(coupled, f"{lag:,}"), lag, moves, late)
     if np.isinf(times).any():
         failure: str | None = _unmet(coupled, times)
@@ -116,11 +131,15 @@ def _run(
     return dataclasses.replace(meeting, failure=failure), runner, lead.carry.state
 
 
+def _clouds(setting: Setting, pairs: Pairs) -> tuple[Cloud, ...]:
+    return setting.cloud(pairs.x), setting.cloud(pairs.y)
+
+
 def _pairs(
     coupled: Coupled, lead: Runner, start: Start, noise: Noise, plan: Plan | None = None
 ) -> Runner:
     ahead = Resumed(lead.carry.state, {}, start.chains)
-    return Runner(coupled, Paired(ahead, start), noise.for_run(Purpose.PAIRS), plan)
+    return Runner(coupled, Paired(ahead, start), noise.for_run(Purpose.PAIRS), plan, job=lead.job)
 
 
 def _wrong_law(

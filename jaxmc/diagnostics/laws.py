@@ -54,6 +54,10 @@ class Law:
             )
         return cls(table / table.sum(), None)
 
+    def rounded(self) -> list[np.ndarray]:
+        """Its numbers, without the last digits, which may differ between machines."""
+        return [x.astype(np.float32) for x in (self.table, self.edges) if x is not None]
+
     def locate(self, cloud: Cloud) -> Cloud:
         """Points in the table's own coordinates."""
         if len(cloud.coordinates) != self.table.ndim:

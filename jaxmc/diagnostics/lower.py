@@ -1,6 +1,7 @@
 """The lower bound for any kernel: chains from the start, held against a reference at each time."""
 
 import dataclasses
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.padding import unpadding
 from jaxmc.core.draws import uniforms
 from jaxmc.core.kernel import Faults, Kernel, State, chains_in
 from jaxmc.core.noise import Noise
@@ -35,16 +37,16 @@ class Reference:
 
 def known_reference(setting: Setting, stationary: Any) -> Reference:
     """From the user's exact sampler or known law."""
-    kernel, noise = setting.kernel, setting.noise(Purpose.LATE)
-    begun = Runner(kernel, setting.start, noise).carry.state
+    kernel, noise, job = setting.kernel, setting.noise(Purpose.LATE), setting.job.untracked()
+    begun = Runner(kernel, setting.start, noise, job=job).carry.state
     own = setting.cloud(begun)
     if hasattr(stationary, "cdf") or not callable(stationary):
-        dtype = jax.tree.leaves(jax.eval_shape(kernel.positions, begun))[0].dtype
+        dtype = jax.tree.leaves(jax.eval_shape(unpadding(kernel.positions), begun))[0].dtype
         law = Law.of("stationary", stationary, dtype)
         law.locate(own)
         return Reference(law, "the known law")
     try:
-        runner = Runner(kernel, resolve_start(stationary, None, setting.chains), noise)
+        runner = Runner(kernel, resolve_start(stationary, None, setting.chains), noise, job=job)
     except ValueError as error:
         raise ValueError(f"with a draw from stationary as the start: {error}") from None
     cloud = setting.cloud(runner.carry.state)
@@ -54,9 +56,13 @@ def known_reference(setting: Setting, stationary: Any) -> Reference:
 
 
 def late_cloud(setting: Setting, start: Start, steps: int, averaged: bool) -> Cloud:
-    run = _Run(setting, start, setting.noise(Purpose.LATE), averaged)
-    with setting.bar("running late chains", steps) as bar:
-        return run.cloud_at(steps, bar)
+    def compute() -> Cloud:
+        run = _Run(setting, start, setting.noise(Purpose.LATE), averaged)
+        with setting.bar("running late chains", steps) as bar:
+            run.reach(steps, bar)
+        return run.cloud()
+
+    return setting.recall(compute)
 
 
 def lower_bounds(
@@ -65,12 +71,18 @@ def lower_bounds(
     """One for each of the setting's times, until there is nothing more to show."""
     run = _Run(setting, start, setting.noise(Purpose.LOWER), averaged)
     contrast = Contrast(reference.points, setting.generator(Purpose.EVENTS))
+    contrast.keep_in(setting.job.journal)
+
+    def gap_now(learn: bool) -> float:
+        return setting.job.cluster.agreed(contrast.gap(run.cloud(), alpha, learn))
+
     bounds, learnt, shown = [], -1, 1
     with setting.bar("bounding from below", setting.max_steps) as bar:
         for time in setting.times(int(averaged)):
             learn = time > _RELEARN * learnt
             learnt = time if learn else learnt
-            gap = contrast.gap(run.cloud_at(time, bar), alpha, learn)
+            run.reach(time, bar)
+            gap = setting.recall(partial(gap_now, learn))
             if reference.slack is not None:
                 bound = gap - reference.slack
             elif time > reference.horizon:
@@ -94,12 +106,14 @@ class _Run:
     def __init__(self, setting: Setting, start: Start, noise: Noise, averaged: bool) -> None:
         self._setting, self._averaged = setting, averaged
         if averaged:
-            self._runner = Runner(_Averaging(setting.kernel), Enclosed(start), noise)
+            self._runner = setting.runner(_Averaging(setting.kernel), Enclosed(start), noise)
         else:
-            self._runner = Runner(setting.kernel, start, noise)
+            self._runner = setting.runner(setting.kernel, start, noise)
 
-    def cloud_at(self, time: int, bar: Any) -> Cloud:
+    def reach(self, time: int, bar: Any) -> None:
         self._runner.advance(time - self._runner.steps, bar)
+
+    def cloud(self) -> Cloud:
         state = self._runner.carry.state
         return self._setting.cloud(state[1] if self._averaged else state)
 

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from jaxmc.core.devices.fetching import fetched
+from jaxmc.core.storage.codec import storable
 from jaxmc.diagnostics.binomial import upper_limit
 from jaxmc.diagnostics.clouds import Cloud
 
 
 def meeting_times(copies: Any) -> np.ndarray:
     """From a state with `apart` and `steps_apart`: when each pair met, or inf."""
-    return np.where(np.asarray(copies.apart), np.inf, np.asarray(copies.steps_apart))
+    return np.where(fetched(copies.apart), np.inf, fetched(copies.steps_apart))
 
 
+@storable
 @dataclass(frozen=True)
 class Meeting:
     """What a coupling showed.
@@ -25,6 +28,7 @@ class Meeting:
         moves: If copies were held at random, the more moves that either made before they met.
         late: Chains at time `lag`.
         failure: Why there is no bound, if there is none.
+        stuck: The leaves of the positions of scouts that could not meet the chains.
     """
 
     times: np.ndarray

@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Kernel, Order, State
 from jaxmc.core.observers import Observable, as_observable, measure
-from jaxmc.core.runner import Runner
 from jaxmc.core.xla import tuned_jit
 from jaxmc.diagnostics.clouds import check_statistics
 from jaxmc.diagnostics.events import Events
@@ -32,17 +32,25 @@ def monotone(
     needed = _HOST_BYTES * len(observables) * len(origin.starts) * origin.chains
     memory.require(needed, "this study", "use fewer chains")
 
-    runner, events = Runner(Sandwich(kernel), origin, setting.root), Events(origin.chains)
+    runner, events = setting.runner(Sandwich(kernel), origin, setting.root), Events(origin.chains)
+    events.keep_in(setting.job.journal)
     measure_copies = _compiled_measure()
-    runner.require_room(measure_copies, kernel, runner.carry.state.states, observables)
+
+    def look() -> bool | None:
+        """Whether all have met. None takes no room in the journal."""
+        copies = runner.carry.state
+        apart = fetched(copies.apart).copy()
+        if not runner.steps:
+            runner.require_room(measure_copies, kernel, copies.states, observables)
+        if not events.complete:
+            values = fetched(measure_copies(kernel, copies.states, observables))
+            events.record(np.array(values, np.float64), apart, last=runner.steps == max_steps)
+        return not apart.any() or None
+
     with setting.bar("coupling", max_steps) as bar:
         for time in setting.times():
             runner.advance(time - runner.steps, bar)
-            apart = np.array(runner.carry.state.apart)
-            if not events.complete:
-                values = measure_copies(kernel, runner.carry.state.states, observables)
-                events.record(np.array(values, np.float64), apart, last=time == max_steps)
-            if not apart.any():
+            if setting.recall(look):
                 break
 
     times = meeting_times(runner.carry.state)

@@ -9,10 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.draws import uniforms
 from jaxmc.core.kernel import Faults, Kernel, Position, State, check_step
+from jaxmc.core.loop import Origin
 from jaxmc.core.noise import Noise
-from jaxmc.core.runner import Origin, Runner
+from jaxmc.core.runner import Runner
 from jaxmc.core.trees import pytree, static
 from jaxmc.diagnostics.meeting import meeting_times
 from jaxmc.host.progress import Bar
@@ -90,7 +92,11 @@ class Paired:
 
 def run_until_met(runner: Runner, budget: int, bar: Bar) -> np.ndarray:
     """Advance pairs until all have met, or to step `budget`. Return when each met, or inf."""
-    while np.array(runner.carry.state.apart).any() and runner.steps < budget:
+    recall = runner.job.journal.recall
+    while (
+        not recall(lambda: not fetched(runner.carry.state.apart).any() or None)
+        and runner.steps < budget
+    ):
         runner.advance(min(16 + runner.steps // 8, budget - runner.steps), bar)
     return meeting_times(runner.carry.state)
 

@@ -1,12 +1,18 @@
 """Exact samples by coupling from the past (Propp and Wilson 1996)."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.fetching import fetched
+from jaxmc.core.identity import identity
+from jaxmc.core.job import Job
 from jaxmc.core.kernel import Kernel, Position
 from jaxmc.core.noise import Noise
+from jaxmc.core.positions import require_positions, unpack
 from jaxmc.core.runner import Runner
-from jaxmc.core.sampling import require_positions, unpack
 from jaxmc.core.starts import DEFAULT_CHAINS
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
 from jaxmc.diagnostics.setting import MAX_COUPLED_STEPS, check_on_host
@@ -20,13 +26,14 @@ def exact_samples(
     *,
     chains: int = DEFAULT_CHAINS,
     max_steps: int = 2**14,
+    mesh: Any = None,
     progress: bool | None = None,
 ) -> Position:
     """Independent draws from the stationary law of a monotone kernel, with no burn-in bias.
 
     The bottom and top chains run from time -T to 0, for T = 1, 2, 4, ... and with the same noise
     at the same times, until they agree at 0 in every chain. The draws don't depend on `max_steps`,
-    which limits T.
+    which limits T. `mesh` is as in `sample`.
 
     Raises:
         RuntimeError: If some chain needs more than `max_steps`. Returning just the others, or
@@ -42,13 +49,28 @@ def exact_samples(
     check_on_host("exact_samples", kernel, noise)
     origin = Extremes.of(kernel.order(), chains)
     max_steps = whole("max_steps", max_steps, 1, MAX_COUPLED_STEPS)
-    sandwich, horizon = Sandwich(kernel), 1
+    job = Job.of(mesh, kernel, origin.starts[0])
+    with job.running(
+        "Position", partial(identity, {"max_steps": max_steps}, noise, kernel, origin.starts[0])
+    ):
+        return _from_the_past(Sandwich(kernel), origin, noise, max_steps, job, progress)
+
+
+def _from_the_past(
+    sandwich: Sandwich,
+    origin: Extremes,
+    noise: Noise,
+    max_steps: int,
+    job: Job,
+    progress: bool | None,
+) -> Position:
+    horizon = 1
     while True:
-        runner = Runner(sandwich, origin, noise.at(-horizon))
+        runner = Runner(sandwich, origin, noise.at(-horizon), job=job)
         require_positions(sandwich, runner.carry.state)
         with Bar(f"from {horizon:,} steps back", horizon, progress) as bar:
             runner.advance(horizon, bar)
-        apart = np.count_nonzero(np.asarray(runner.carry.state.apart))
+        apart = np.count_nonzero(fetched(runner.carry.state.apart))
         if not apart:
             return unpack(sandwich, runner.carry.state)
         if horizon == max_steps:

@@ -11,8 +11,7 @@ from jax import Array
 
 from jaxmc.core.kernel import Kernel, Position, State
 from jaxmc.core.noise import Noise
-from jaxmc.core.runner import Runner
-from jaxmc.core.sampling import unpack
+from jaxmc.core.positions import unpack
 from jaxmc.core.starts import Resumed
 from jaxmc.core.trees import pytree
 from jaxmc.diagnostics.climb import Climb, Search
@@ -84,7 +83,7 @@ _begin, _review = jax.jit(Climb.begin), jax.jit(Climb.review)
 
 
 def _run(setting: Setting, kernel: Kernel, state: State, noise: Noise, steps: int) -> State:
-    runner = Runner(kernel, Resumed(state, {}, SCOUTS), noise)
+    runner = setting.runner(kernel, Resumed(state, {}, SCOUTS), noise)
     with setting.bar("placing scouts", steps) as bar:
         runner.advance(steps, bar)
     return runner.carry.state
@@ -101,7 +100,7 @@ class _Quiet(Kernel):
 
 
 def _climbed(setting: Setting, climb: Climb, search: Search, noise: Noise) -> Party:
-    runner = Runner(climb, Resumed(search, {}, SCOUTS), noise)
+    runner = setting.runner(climb, Resumed(search, {}, SCOUTS), noise)
     with setting.bar("placing scouts", _CLIMBS * climb.free - int(search.time)) as bar:
         runner.advance(-int(search.time), bar)
         for _ in range(_CLIMBS):

@@ -8,15 +8,19 @@ import jax
 import numpy as np
 
 from jaxmc.core.kernel import Kernel, Position
+from jaxmc.core.storage.codec import storable
+from jaxmc.core.storage.result import Result
 from jaxmc.diagnostics.binomial import trials_needed
 from jaxmc.host.checks import fraction
+from jaxmc.host.text import on_devices
 
 WORST_CASE = "worst case"
 _NO_SCOUTS = "none sent, so a mode that the chains never reach would go unseen; see scouts="
 
 
+@storable
 @dataclass(frozen=True, eq=False, repr=False)
-class Mixing:
+class Mixing(Result):
     """Bounds on the total-variation distance from stationarity, and on the mixing time.
 
     At any one time, `lower` <= distance <= `upper` with probability `confidence`. For any one eps,
@@ -37,6 +41,7 @@ class Mixing:
         scouts: How many scouts searched for modes that the chains missed.
         stuck: The positions of scouts that could not meet the chains, or None.
         tuned: The frozen kernel that was studied, if the given one adapts.
+        devices: The devices that the chains ran on.
     """
 
     steps: np.ndarray
@@ -56,6 +61,10 @@ class Mixing:
     stuck: Position = None
     tuned: Kernel | None = None
     _failure: str | None = None
+    devices: tuple[str, ...] = ()
+
+    def _parts(self) -> dict[str, Any]:
+        return super()._parts() | {"tuned": None}
 
     @property
     def t_mix(self) -> tuple[int, float]:
@@ -126,13 +135,15 @@ class Mixing:
             "reason": self.reason,
             **plain,
             "meeting_times": times,
+            "devices": list(self.devices),
         }
 
     def __repr__(self) -> str:
         lines = [self.headline()]
         if self.reason:
             lines.append(f"  no upper end: {self.reason}")
-        lines.append(f"  start: {self.start}; chains: {self.chains:,}; {self.guarantee} guarantee")
+        chains = f"{self.chains:,}{on_devices(self.devices)}"
+        lines.append(f"  start: {self.start}; chains: {chains}; {self.guarantee} guarantee")
         lines.append(f"  method: {self.method}")
         if self.lag and not self._failure:
             found = f"none of {self.scouts:,} found another mode" if self.scouts else _NO_SCOUTS

@@ -13,12 +13,14 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.batching import chains_last, count_chains
+from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.faults import raise_faults
 from jaxmc.core.flat import flatten
 from jaxmc.core.kernel import Kernel, Position, State, where_chains
-from jaxmc.core.runner import Runner
-from jaxmc.core.sampling import unpack
+from jaxmc.core.positions import unpack
 from jaxmc.core.starts import Resumed, Start, resolve_start
+from jaxmc.core.storage.codec import storable
+from jaxmc.core.xla import tuned_jit
 from jaxmc.diagnostics.meeting import Meeting
 from jaxmc.diagnostics.pairs import Coupled, Paired, quantile_of, run_until_met
 from jaxmc.diagnostics.placement import Party, place, take
@@ -26,23 +28,26 @@ from jaxmc.diagnostics.scores import centre_and_spread
 from jaxmc.diagnostics.setting import Purpose, Setting
 
 _TRIES = 3
+_MOST_LATE = 4096  # chains that the scouts are placed by, and paired with
 
 
+@storable
 class Report(NamedTuple):
     scouts: int
-    stuck: Position = None
+    stuck: list[np.ndarray] | None = None  # the leaves of their positions
     failure: str | None = None
 
 
-def send_scouts(setting: Setting, coupled: Coupled, late: Position, meeting: Meeting) -> Report:
-    kernel, late = setting.kernel, jax.device_get(late)
+def send_scouts(setting: Setting, coupled: Coupled, ahead: State, meeting: Meeting) -> Report:
+    kernel, late = setting.kernel, fetched(_first_positions()(setting.kernel, ahead))
+    setting, placing = setting.aside(), setting.aside(tracked=False)
     coupled = dataclasses.replace(coupled, watchful=False)
     shortest, sent = max(200, 4 * int(quantile_of(meeting.times, 0.9))), 0
     # A barrier that is crossed within this many steps has been crossed by many of the pairs.
     longest = max(shortest, min(setting.chains * (meeting.lag or 0) // 32, setting.max_steps))
     given = setting.scouts
     parties = (
-        [Party(_of_user(setting, given))] if isinstance(given, Start) else place(setting, late)
+        [Party(_of_user(setting, given))] if isinstance(given, Start) else place(placing, late)
     )
     for number, (positions, worthy, settled) in enumerate(parties):
         count = count_chains(positions, 0)
@@ -53,7 +58,7 @@ def send_scouts(setting: Setting, coupled: Coupled, late: Position, meeting: Mee
             budget = min(shortest * 4**attempt, longest)
             partners = resolve_start(None, take(late, attempt * count, count), None)
             noise = setting.noise(Purpose.SCOUTS).for_run(1 + _TRIES * number + attempt)
-            runner = Runner(coupled, Paired(Resumed(state, {}, count), partners), noise)
+            runner = setting.runner(coupled, Paired(Resumed(state, {}, count), partners), noise)
             with setting.bar("scouting", budget) as bar:
                 unmet &= np.isinf(run_until_met(runner, budget, bar))
             state = runner.carry.state.x
@@ -64,8 +69,15 @@ def send_scouts(setting: Setting, coupled: Coupled, late: Position, meeting: Mee
             unmet &= _lingers(late, path)
         if unmet.any():
             stuck = jax.tree.map(lambda x, rows=unmet: x[rows], path[-1])
-            return Report(sent, stuck, _failure(stuck, int(unmet.sum()), sent, settled))
+            return Report(
+                sent, jax.tree.leaves(stuck), _failure(stuck, int(unmet.sum()), sent, settled)
+            )
     return Report(sent)
+
+
+_first_positions = tuned_jit(
+    lambda kernel, state: jax.tree.map(lambda x: x[:_MOST_LATE], kernel.positions(state))
+)
 
 
 def _of_user(setting: Setting, start: Start) -> Position:

@@ -2,16 +2,20 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import partial
+from os import PathLike
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jax import Array
 
-from jaxmc.core.kernel import Kernel, Order
+from jaxmc.core.kernel import Equilibrium, Kernel, Order, Position, Solution
 from jaxmc.core.observers import Observable
 from jaxmc.core.starts import DEFAULT_CHAINS, Start, resolve_start
 from jaxmc.diagnostics.anchored import anchored, anchored_by, reference_by, reference_of
 from jaxmc.diagnostics.lagged import lagged
+from jaxmc.diagnostics.laws import Law
 from jaxmc.diagnostics.lower import Reference, known_reference, late_cloud, lower_bounds
 from jaxmc.diagnostics.meeting import Meeting
 from jaxmc.diagnostics.monotone import monotone
@@ -33,6 +37,9 @@ def mixing(
     stationary: Any = None,
     averaged: bool = False,
     scouts: Any = True,
+    mesh: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
+    checkpoint_every: float | None = None,
     progress: bool | None = None,
 ) -> Mixing:
     """Bound a kernel's distance from stationarity, and its mixing time, from both sides.
@@ -59,6 +66,9 @@ def mixing(
         averaged: Study the averaged law (p_0 + ... + p_(t-1)) / t, which periodic chains need.
         scouts: Whether to search for modes that the chains missed, or where to: positions, or a
             function from a key to one.
+        mesh: The devices, as in `sample`.
+        checkpoint: A file in which to save the study as it goes. If it exists, the study resumes.
+        checkpoint_every: As in `sample`.
         progress: Whether to show a bar. By default, on a terminal and for slow runs.
 
     >>> import jax, jaxmc
@@ -77,31 +87,86 @@ def mixing(
         start, described = offer.slowest_start(eps, bool(averaged))
         equilibrium = None if start is None else equilibrium
     setting = Setting.of(
-        "mixing", key, kernel, start, chains, max_steps, statistics, scouts, progress
+        "mixing", key, kernel, start, chains, max_steps, statistics, scouts, progress, mesh
     )
-    alpha, averaged = (1 - confidence) / 2, bool(averaged)
     order = None if equilibrium else _order_of(setting.kernel)
     worst_case = order is not None and start is None
     starts = setting.start, setting.start
     if order is not None and worst_case:
         starts = resolve_start(order.top, None, chains), resolve_start(order.bottom, None, chains)
-    known = None
-    if stationary is not None:
-        known = known_reference(dataclasses.replace(setting, start=starts[0]), stationary)
+    offers = _Offers(solution, pi, equilibrium, order)
+    question = _Question(eps, confidence, bool(averaged), worst_case, starts, stationary)
+    setting, job = dataclasses.replace(setting, start=starts[0]), setting.job
+
+    with job.running(
+        "Mixing", partial(question.fingerprint, setting), checkpoint, checkpoint_every
+    ):
+        setting = setting.frozen()
+        setting = setting.about(setting.kernel, setting.start)
+        mix = setting.recall(partial(_study, setting, question, offers))
+        mix = dataclasses.replace(
+            mix,
+            start=WORST_CASE if worst_case else described or str(setting.start),
+            stuck=mix.stuck and _positions_like(setting, mix.stuck),
+            tuned=setting.tuned,
+            devices=setting.job.devices.names,
+        )
+        job.save(lambda _: mix._parts())
+    return mix
+
+
+class _Offers(NamedTuple):
+    """What the kernel knows about itself."""
+
+    solution: Solution | None
+    pi: np.ndarray | None
+    equilibrium: Equilibrium | None
+    order: Order | None
+
+
+class _Question(NamedTuple):
+    eps: float
+    confidence: float
+    averaged: bool
+    worst_case: bool
+    starts: tuple[Start, Start]  # of the chains that bound from below, and of the late ones
+    stationary: Any
+
+    def fingerprint(self, setting: Setting) -> dict[str, str]:
+        plain = {name: getattr(self, name) for name in ("eps", "confidence", "averaged")}
+        law = self.stationary
+        if hasattr(law, "cdf") or not (law is None or callable(law)):
+            law = Law.of("stationary", law, np.dtype(np.float32)).rounded()
+        elif law is not None:
+            law = resolve_start(law, None, setting.chains)
+        return setting.fingerprint(plain | {"the worst case": self.worst_case}, {"stationary": law})
+
+
+def _positions_like(setting: Setting, leaves: list[np.ndarray]) -> Position:
+    kernel = setting.kernel
+    shapes = jax.eval_shape(lambda: kernel.positions(setting.start.build(kernel, setting.root)[0]))
+    return jax.tree.unflatten(jax.tree.structure(shapes), leaves)
+
+
+def _study(setting: Setting, question: _Question, offers: _Offers) -> Mixing:
+    """The result in a form that can be stored: with no kernel, and the leaves of `stuck`."""
+    eps, confidence, averaged, worst_case, starts, stationary = question
+    (solution, pi, equilibrium, order), alpha = offers, (1 - confidence) / 2
+    known = None if stationary is None else known_reference(setting, stationary)
 
     exact = order is not None or pi is not None or equilibrium is not None
     if solution and pi is not None:
-        meeting = anchored(setting, solution, pi, averaged)
+        meeting = setting.recall(partial(anchored, setting, solution, pi, averaged))
         known = known or reference_of(solution, pi)
     elif equilibrium:
         if known is None:
             setting, known = reference_by(setting, equilibrium, eps, averaged)
             starts = setting.start, setting.start
-        meeting = anchored_by(setting, equilibrium, eps, averaged)
+        meeting = setting.recall(partial(anchored_by, setting, equilibrium, eps, averaged))
     elif order is None:
         meeting = lagged(setting, averaged)
     else:
-        meeting, lower = monotone(setting, order, worst_case, alpha)
+        meeting, lower = setting.recall(partial(monotone, setting, order, worst_case, alpha))
     against = ""
     if order is None or known or averaged:
         lower, against = _lower(setting, starts, known, meeting, alpha, averaged)
@@ -122,7 +187,7 @@ def mixing(
         eps=eps,
         confidence=confidence,
         max_steps=setting.max_steps,
-        start=WORST_CASE if worst_case else described or str(setting.start),
+        start=str(setting.start),
         method=f"{meeting.method} above, held-out events{against} below",
         guarantee="finite-sample" if exact or meeting.failure else "asymptotic",
         chains=setting.chains,
@@ -130,7 +195,6 @@ def mixing(
         lag=meeting.lag,
         scouts=meeting.scouts,
         stuck=meeting.stuck,
-        tuned=setting.tuned,
         _failure=meeting.failure,
     )
 
@@ -161,7 +225,7 @@ def _lower(
             cloud = meeting.late or late_cloud(setting, starts[1], horizon, False)
             slack = meeting.bound(meeting.lag or horizon, alpha / 3)
             reference, alpha = Reference(cloud, "late chains", slack), 2 * alpha / 3
-    bounds = lower_bounds(setting, starts[0], reference, alpha, averaged)
+    bounds = setting.recall(partial(lower_bounds, setting, starts[0], reference, alpha, averaged))
     return bounds, f" against {reference.name}"
 
 

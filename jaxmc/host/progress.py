@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 0.5
 
 
+def _follows() -> bool:
+    """In a cluster, only the first process shows progress."""
+    jax = sys.modules.get("jax")
+    return bool(jax and jax.distributed.is_initialized() and jax.process_index())
+
+
 class Bar:
     """Counts steps on stderr, and leaves nothing behind.
 
@@ -21,6 +27,7 @@ class Bar:
         self._label, self._total, self._done = label, total, 0
         self._due = time.monotonic() + (0 if show else _QUIET_SECONDS)
         self._wanted = bool(sys.stderr and sys.stderr.isatty()) if show is None else show
+        self._wanted = self._wanted and not _follows()
         self._display: Progress | None = None
 
     def advance(self, steps: int) -> None:

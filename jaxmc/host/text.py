@@ -20,6 +20,11 @@ def listing(labels: Sequence[Any], most: int = 8) -> str:
     return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
 
 
+def on_devices(names: Sequence[str]) -> str:
+    """A clause that names the devices of a run, if there were several."""
+    return f", on {len(names):,} devices ({listing(names, 4)})" if len(names) > 1 else ""
+
+
 def plain(value: Any) -> Any:
     """Ready for JSON: arrays become lists, named tuples dicts, and infinity and NaN None."""
     value = value.tolist() if hasattr(value, "tolist") else value

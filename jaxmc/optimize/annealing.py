@@ -13,7 +13,7 @@ from jax import Array
 from jaxmc.core.faults import warn_of
 from jaxmc.core.kernel import Kernel, Position, State, check_kernel
 from jaxmc.core.noise import Noise
-from jaxmc.core.sampling import unpack
+from jaxmc.core.positions import unpack
 from jaxmc.core.starts import resolve_start
 from jaxmc.host.checks import check_untraced, whole
 from jaxmc.host.interrupt import deferred_interrupt

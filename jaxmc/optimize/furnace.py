@@ -11,8 +11,9 @@ import numpy as np
 
 from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Kernel
+from jaxmc.core.loop import Plan
 from jaxmc.core.noise import Noise
-from jaxmc.core.runner import Plan, Runner
+from jaxmc.core.runner import Runner
 from jaxmc.core.starts import Enclosed, Start
 from jaxmc.host.checks import numbers, whole
 from jaxmc.host.progress import Bar

@@ -12,9 +12,10 @@ from jax import Array
 from jax.tree_util import Partial
 
 from jaxmc.core.functions import refreshed
+from jaxmc.core.loop import Plan
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observer
-from jaxmc.core.runner import Plan, Runner
+from jaxmc.core.runner import Runner
 from jaxmc.core.starts import Resumed
 from jaxmc.host import memory
 from jaxmc.host.progress import Bar

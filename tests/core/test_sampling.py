@@ -195,7 +195,7 @@ def test_an_unregistered_kernel_is_told_so(key):
 
 
 def test_temporary_arrays_count_towards_memory(key, monkeypatch):
-    monkeypatch.setattr(memory, "free_on_device", lambda: 2**22)
+    monkeypatch.setattr(memory, "free_on_device", lambda _: 2**22)
     median = {"x": lambda x: jnp.sort(x * jnp.arange(1000.0))[500]}  # 16 MiB over all chains
     jaxmc.sample(key, Counter(), 0, steps=1, observe=X)
     with pytest.raises(MemoryError, match="fewer chains"):

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from jaxmc.core.kernel import Kernel
-from jaxmc.core.sampling import MAX_STEPS
+from jaxmc.core.request import MAX_STEPS
 from jaxmc.host.checks import MAX_CHAINS, whole
 from jaxmc.ising.clusters import Houdayer, Seeded, SwendsenWang, Wolff
 from jaxmc.ising.single import Glauber

@@ -9,9 +9,10 @@ import numpy as np
 from jax import Array
 
 from jaxmc.core.kernel import Kernel, State
+from jaxmc.core.loop import Plan
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observer, measure
-from jaxmc.core.runner import Plan, Runner
+from jaxmc.core.runner import Runner
 from jaxmc.core.starts import Resumed
 from jaxmc.core.trees import pytree
 from jaxmc.core.xla import tuned_jit

@@ -1,0 +1,88 @@
+"""One observable's draws in a .npy file, shaped (chain, draw, ...) and written a few at a time."""
+
+import hashlib
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from jaxmc.core.storage.codec import storable
+from jaxmc.host.atomic import replacing
+
+_PROBES = 4096
+_COPIED = 2**26  # bytes at a time
+
+
+def create(path: Path, shape: tuple[int, ...], dtype: Any) -> None:
+    """New draws are one stretch of the file per chain, or in Fortran order per coordinate."""
+    header = {
+        "descr": np.lib.format.dtype_to_descr(np.dtype(dtype)),
+        "fortran_order": _by_coordinate(shape),
+        "shape": shape,
+    }
+    with replacing(path) as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.truncate(file.tell() + math.prod(shape) * np.dtype(dtype).itemsize)
+
+
+def _by_coordinate(shape: tuple[int, ...]) -> bool:
+    return shape[0] > math.prod(shape[2:])
+
+
+def put(path: Path, first: int, draws: np.ndarray) -> None:
+    """Not through a memory map, with which a full disk would end the process."""
+    whole = mapped(path)
+    draws = draws.astype(whole.dtype, copy=False)
+    if _by_coordinate(whole.shape):
+        draws = draws.T.reshape(math.prod(draws.shape[2:]), draws.shape[1], len(draws))
+    step = math.prod(draws.shape[2:]) * draws.itemsize
+    try:
+        with path.open("r+b") as file:
+            for row, stretch in enumerate(draws):
+                file.seek(whole.offset + (row * whole.shape[1] + first) * step)
+                file.write(stretch.tobytes())
+    except OSError as error:
+        raise type(error)(f"can't write {path}: {error.strerror}") from None
+
+
+def copy(source: Path, path: Path, count: int) -> None:
+    step = max(_COPIED // max(mapped(source)[:, :1].nbytes, 1), 1)
+    for first in range(0, count, step):
+        put(path, first, mapped(source)[:, first : min(first + step, count)])
+    sync(path)
+
+
+def sync(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def mapped(path: Path) -> np.memmap:
+    return np.lib.format.open_memmap(path, mode="r")
+
+
+@storable
+@dataclass(frozen=True)
+class DrawsFile:
+    """Stands for the first draws in a file. A digest of some of them tells it from other files."""
+
+    name: str
+    count: int
+    digest: str
+
+    @classmethod
+    def of(cls, name: str, draws: np.ndarray) -> Self:
+        places = np.random.RandomState(0).random_sample((draws.ndim, _PROBES * bool(draws.size)))
+        index = tuple((places * np.array(draws.shape)[:, None]).astype(np.int64))
+        content = repr(draws.shape).encode() + draws[index].tobytes()
+        return cls(name, draws.shape[1], hashlib.sha256(content).hexdigest())
+
+    def found_in(self, path: Path) -> np.ndarray | None:
+        try:
+            draws = mapped(path)[:, : self.count]
+        except (OSError, ValueError, IndexError):
+            return None
+        return draws if self.of(self.name, draws) == self else None
