@@ -1,0 +1,29 @@
+import pytest
+
+from jaxmc.core import store
+from jaxmc.core.storage import container
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.npz"
+
+
+@pytest.fixture
+def history(monkeypatch):
+    """The contents of every checkpoint that is written, while chunks are at most 8 steps."""
+    written, write = [], container.write
+
+    def note(path, *rest):
+        write(path, *rest)
+        written.append(path.read_bytes())
+
+    monkeypatch.setattr(container, "write", note)
+    monkeypatch.setattr("jaxmc.core.runner._LONGEST_CHUNK", 8)
+    return written
+
+
+@pytest.fixture
+def small_windows(monkeypatch):
+    monkeypatch.setattr(store, "_BURST", 2**11)
+    monkeypatch.setattr(store, "_WINDOW", 2**11)

@@ -1,0 +1,125 @@
+"""A run that goes on from any of its checkpoints, or from its result, is the unbroken run."""
+
+import pickle
+import signal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxmc
+from jaxmc.core.runner import Runner
+from tests.large.cases import Point, assert_same, mixing, sample
+
+
+@pytest.fixture
+def steps_taken(monkeypatch):
+    counts, take = [], Runner._take
+    monkeypatch.setattr(Runner, "_take", lambda self, n: (counts.append(n), take(self, n))[1])
+    return counts
+
+
+def some(files, count):
+    return [files[i] for i in np.linspace(0, len(files) - 1, count).round().astype(int)]
+
+
+@pytest.mark.usefixtures("small_windows")
+@pytest.mark.parametrize(
+    "name", ["heat-bath", pytest.param("finite", marks=pytest.mark.quick), "adapting"]
+)
+def test_sample_resumes_from_any_checkpoint(name, path, history, steps_taken):
+    unbroken = sample(name, keep=True)
+    assert_same(sample(name, keep=True, checkpoint=path, checkpoint_every=0), unbroken)
+    left = []
+    for content in some(history, 7):
+        path.write_bytes(content)
+        steps_taken.clear()
+        assert_same(sample(name, keep=True, checkpoint=path), unbroken)
+        left.append(sum(steps_taken))
+    assert left[0] == 71
+    assert left[-1] == 0
+    assert np.all(np.diff(left) < 0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "monotone",
+        "anchored",
+        *(pytest.param(x, marks=pytest.mark.slow) for x in ("lagged", "stuck")),
+    ],
+)
+def test_mixing_resumes_from_any_checkpoint(name, path, history, steps_taken, monkeypatch):
+    if name in ("lagged", "stuck"):
+        monkeypatch.setattr("jaxmc.core.runner._LONGEST_CHUNK", 64)
+    unbroken = mixing(name)
+    assert_same(mixing(name, checkpoint=path, checkpoint_every=0), unbroken)
+    assert name != "stuck" or isinstance(unbroken.stuck, Point)
+    left = []
+    for content in some(history, 6):
+        path.write_bytes(content)
+        steps_taken.clear()
+        assert_same(mixing(name, checkpoint=path), unbroken)
+        left.append(sum(steps_taken))
+    assert left[-1] == 0 < left[-2] < left[1] < left[0]
+    assert jaxmc.load(path).to_dict()["t_mix"] == unbroken.to_dict()["t_mix"]
+
+
+@pytest.mark.usefixtures("small_windows")
+@pytest.mark.parametrize("name", ["finite", "adapting"])
+def test_a_result_goes_on(name, path):
+    unbroken, short = sample(name, keep=True), sample(name, keep=True, steps=20)
+    assert_same(short.extend(30), unbroken)
+    assert_same(short.extend(0), short)
+    short.save(path)
+    assert_same(sample(name, keep=True, checkpoint=path), unbroken)
+    with pytest.raises(ValueError, match="30 steps beyond"):
+        sample(name, keep=True, steps=20, checkpoint=path)
+    jaxmc.load(path).save(path)
+    assert_same(sample(name, keep=True, checkpoint=path), unbroken)
+
+
+def test_what_cannot_go_on_says_so(key, path):
+    shift = [0.0]
+    kernel = jaxmc.from_step(lambda _, x: x + shift[0])
+    run = jaxmc.sample(key, kernel, 0.0, chains=2, steps=3)
+    run.save(path)
+    with pytest.raises(ValueError, match="file as its checkpoint"):
+        jaxmc.load(path).extend(1)
+    with pytest.raises(ValueError, match="just returned"):
+        jax.tree.map(jnp.asarray, run).extend(1)
+    shift[0] = 1.0
+    with pytest.raises(ValueError, match="has changed"):
+        run.extend(1)
+    with pytest.raises(TypeError, match="outside jit"):
+        jax.jit(lambda key: jaxmc.sample(key, kernel, 0.0, checkpoint=path))(key)
+
+
+def test_a_run_can_still_be_pickled():
+    run = sample("heat-bath", keep=True)
+    assert_same(pickle.loads(pickle.dumps(run)), run)
+
+
+@pytest.mark.parametrize(
+    ("number", "error"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_saves_and_then_stops(number, error, path, history, steps_taken, monkeypatch):
+    usual, take = signal.getsignal(number), Runner._take
+
+    def interrupted(self, count):
+        take(self, count)
+        if self.steps > 30:
+            signal.raise_signal(number)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "_take", interrupted)
+        with pytest.raises(error) as caught:
+            sample("heat-bath", keep=True, checkpoint=path)
+    assert error is KeyboardInterrupt or caught.value.code == 143
+    assert signal.getsignal(number) is usual
+    with pytest.raises(ValueError, match="unfinished"):
+        jaxmc.load(path)
+    resumed = sample("heat-bath", keep=True, checkpoint=path)
+    assert sum(steps_taken) == 71
+    assert_same(resumed, sample("heat-bath", keep=True))

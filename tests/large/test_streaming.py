@@ -1,0 +1,92 @@
+"""Draws that go to disk."""
+
+import shutil
+
+import jax
+import numpy as np
+import pytest
+
+import jaxmc
+from jaxmc.core.runner import Runner
+from tests.large.cases import assert_same, sample
+
+pytestmark = pytest.mark.usefixtures("small_windows")
+
+
+def names(folder):
+    return sorted(file.name for file in folder.iterdir())
+
+
+@pytest.mark.parametrize(("name", "chains"), [("finite", 100), ("step", 100), ("walk", 3)])
+def test_numpy_maps_the_draws(name, chains, tmp_path):
+    run = sample(name, chains=chains, keep=tmp_path / "new" / "draws")
+    kept = sample(name, chains=chains, keep=True)
+    assert_same(run, kept)
+    assert isinstance(run.trace["x"], np.memmap)
+    assert names(tmp_path / "new" / "draws") == ["x.npy"]
+    found = np.load(tmp_path / "new" / "draws" / "x.npy", mmap_mode="r")
+    np.testing.assert_array_equal(found, kept.trace["x"], strict=True)
+
+
+def test_names_stay_in_the_folder(tmp_path):
+    sample("random-walk", observe={"../up": lambda x: x}, keep=tmp_path)
+    assert names(tmp_path) == ["..%2Fup.a.npy", "..%2Fup.z.npy"]
+
+
+@pytest.mark.parametrize("name", ["finite", "step"])
+def test_a_streamed_run_resumes_and_goes_on(name, tmp_path, path, history):
+    folder, unbroken = tmp_path / "draws", sample(name, keep=True)
+    short = sample(name, keep=folder, steps=30, checkpoint=path, checkpoint_every=0)
+    path.write_bytes(history[-3])  # as if killed between finishing the draws and the checkpoint
+    assert_same(sample(name, keep=folder, steps=30, checkpoint=path), short)
+    assert_same(sample(name, keep=folder, steps=40, checkpoint=path).extend(10), unbroken)
+    assert names(folder) == ["x.npy"]
+    assert_same(jaxmc.load(path), sample(name, keep=True, steps=40))
+    with pytest.raises(FileExistsError, match="other draws"):
+        short.extend(3)  # which would cut the file short
+
+
+def test_an_interrupted_stream(tmp_path, path, history, monkeypatch):
+    folder, take = tmp_path / "draws", Runner._take
+
+    def failing(self, count):
+        if self.steps > 50:
+            raise KeyboardInterrupt
+        take(self, count)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "_take", failing)
+        for options in {}, {"checkpoint": path, "checkpoint_every": 0}:
+            with pytest.raises(KeyboardInterrupt):
+                sample("step", keep=folder, **options)
+            assert [name.split(".")[-1] for name in names(folder)] == ["unfinished"] * bool(options)
+    with pytest.raises(FileExistsError, match="another run"):
+        sample("step", keep=folder)
+    with pytest.raises(ValueError, match="missing"):
+        sample("step", keep=tmp_path / "elsewhere", checkpoint=path)
+    assert_same(sample("step", keep=folder, checkpoint=path), sample("step", keep=True))
+
+
+def test_earlier_draws_are_never_replaced(tmp_path, monkeypatch):
+    sample("step", keep=tmp_path)
+    before = (tmp_path / "x.npy").read_bytes()
+    with pytest.raises(FileExistsError, match="other draws"):
+        sample("step", keep=tmp_path, burn_in=5)
+    assert (tmp_path / "x.npy").read_bytes() == before
+    with pytest.raises(OSError, match=r"needs about 1,117,587\.1 GiB"):
+        sample("step", keep=tmp_path / "more", chains=100_000, steps=45 * 10**8)
+    with pytest.raises(TypeError, match="outside jit"):
+        jax.jit(lambda: sample("step", keep=tmp_path))()
+
+
+def test_a_saved_result_refers_to_its_draws(tmp_path):
+    run = sample("step", keep=tmp_path / "a" / "draws")
+    run.save(tmp_path / "a" / "run.npz")
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    assert_same(loaded := jaxmc.load(tmp_path / "b" / "run.npz"), run)
+    assert loaded.trace["x"].filename == tmp_path / "b" / "draws" / "x.npy"
+    shutil.rmtree(tmp_path / "b" / "draws")
+    with pytest.warns(RuntimeWarning, match="missing"):
+        loaded = jaxmc.load(tmp_path / "b" / "run.npz")
+    assert loaded.trace == {"x": None}
+    np.testing.assert_array_equal(loaded.mean["x"], run.mean["x"])
