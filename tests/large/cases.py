@@ -1,6 +1,7 @@
 """Calls that the tests of large runs repeat on other devices, or after an interruption."""
 
 import dataclasses
+import socket
 from functools import cache
 from typing import NamedTuple
 
@@ -104,3 +105,14 @@ def assert_same(result, other):
         np.testing.assert_array_equal(x, y, strict=True)
 
     jax.tree.map(check, contents(result), contents(other))
+
+
+def succeed(*processes):
+    outputs = [process.communicate(timeout=900)[0] for process in processes]
+    assert not any(process.returncode for process in processes), "\n".join(outputs)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from jaxmc.core import store
@@ -27,3 +32,27 @@ def history(monkeypatch):
 def small_windows(monkeypatch):
     monkeypatch.setattr(store, "_BURST", 2**11)
     monkeypatch.setattr(store, "_WINDOW", 2**11)
+
+
+@pytest.fixture
+def launch():
+    """Starts `python -m ...` with a number of CPU devices."""
+    started = []
+
+    def start(devices, *args):
+        flags = {"XLA_FLAGS": f"--xla_force_host_platform_device_count={devices}"}
+        process = subprocess.Popen(
+            [sys.executable, "-m", *map(str, args)],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | flags | {"JAX_PLATFORMS": "cpu"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()

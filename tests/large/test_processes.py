@@ -1,9 +1,5 @@
 """Tests that need other processes: more devices, a cluster, or a kill."""
 
-import os
-import socket
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -11,48 +7,20 @@ import numpy as np
 import pytest
 
 import jaxmc
-from tests.large.cases import assert_same, mixing, sample
+from tests.large.cases import assert_same, free_port, mixing, sample, succeed
 from tests.large.programs import CHAINS, STEPS
 
 pytestmark = pytest.mark.slow
+HERE = Path(__file__).parent
 
 
-@pytest.fixture
-def launch():
-    started = []
-
-    def start(devices, *args):
-        flags = {"XLA_FLAGS": f"--xla_force_host_platform_device_count={devices}"}
-        process = subprocess.Popen(
-            [sys.executable, "-m", *map(str, args)],
-            cwd=Path(__file__).parents[2],
-            env=os.environ | flags | {"JAX_PLATFORMS": "cpu"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        started.append(process)
-        return process
-
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()
-
-
-def succeed(*processes):
-    outputs = [process.communicate(timeout=900)[0] for process in processes]
-    assert not any(process.returncode for process in processes), "\n".join(outputs)
-
-
-def test_on_eight_devices(launch):
-    succeed(launch(8, "pytest", "-q", "-p", "no:cacheprovider", "tests/large/on_eight_devices.py"))
+@pytest.mark.parametrize("file", sorted(x.name for x in HERE.glob("on_eight_devices*.py")))
+def test_on_eight_devices(launch, file):
+    succeed(launch(8, "pytest", "-q", "-p", "no:cacheprovider", HERE / file))
 
 
 def test_two_processes_give_what_one_does(launch, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     succeed(*[launch(2, "tests.large.programs", "member", tmp_path, port, i) for i in (0, 1)])
     uneven = sample("heat-bath", chains=CHAINS, keep=True)
     expected = {
