@@ -70,10 +70,7 @@ class OnDisk(Archive):
             if source and fits[i]:
                 self._drafts[i] = source
             elif source:
-                longer = draft.with_name(f".{draft.name}.copy")
-                arrayfile.create(longer, *wanted[i])
-                arrayfile.copy(source, longer, cast(DrawsFile, earlier[i]).count)
-                longer.replace(draft)
+                arrayfile.copy(source, cast(DrawsFile, earlier[i]).count, draft, wanted[i][0])
             else:
                 arrayfile.create(draft, *wanted[i])
         # Only now, so that of two runs that start together at least one sees the other.

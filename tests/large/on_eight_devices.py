@@ -9,7 +9,7 @@ import pytest
 
 import jaxmc
 from jaxmc import ising
-from jaxmc.core import loop, memory
+from jaxmc.core import Kernel, loop, memory, pytree
 from jaxmc.core.runner import Runner
 from tests.large.cases import ENERGY, MODEL, assert_same, itself, mixing, normal, sample
 
@@ -140,3 +140,47 @@ def test_memory_is_counted_for_each_device(monkeypatch):
     with pytest.raises(MemoryError, match="more devices"):
         sample("own", chains=2**20, steps=1, burn_in=0, mesh=first(1))
     assert sample("own", chains=2**20, steps=1, burn_in=0).chains == 2**20
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_divided_runs_lower_for_accelerators(key, platform):
+    def work(key, spins):
+        options = {"chains": UNEVEN, "burn_in": 9, "mesh": jax.devices()}
+        walk = jaxmc.sample(key, jaxmc.random_walk(normal), [0.0, 0.0], **options)
+        return jaxmc.sample(key, spins, observe=ENERGY, **options).mean, walk.final
+
+    exported = jax.export.export(jax.jit(work), platforms=[platform])(
+        key, ising.heat_bath(MODEL, 1)
+    )
+    assert exported.nr_devices == 8
+    assert "callback" not in exported.mlir_module()
+
+
+@pytree
+class Keyed(Kernel):
+    """Its state has JAX keys, and a type that NumPy lacks."""
+
+    def init(self, positions):
+        keys = jax.random.split(jax.random.key(1), len(positions))
+        return positions.astype(jnp.bfloat16), keys
+
+    def positions(self, state):
+        return state[0]
+
+    def step(self, noise, state):
+        keys = jax.vmap(jax.random.fold_in)(state[1], noise.bits(jnp.arange(len(state[0])))[0])
+        return (state[0] + jax.vmap(jax.random.bernoulli)(keys).astype(jnp.bfloat16), keys), {}
+
+
+@pytest.mark.parametrize("chains", [16, 21])
+def test_unusual_states_are_divided_and_saved(key, path, chains):
+    def run(steps, count, **options):
+        return jaxmc.sample(
+            key, Keyed(), 0.0, chains=chains, steps=steps, mesh=first(count), **options
+        )
+
+    unbroken = run(12, 1)
+    assert_same(run(5, 8).extend(7), unbroken)
+    for steps, count in (3, 8), (6, 1), (9, 2):
+        run(steps, count, checkpoint=path)
+    assert_same(run(12, 8, checkpoint=path), unbroken)

@@ -48,11 +48,18 @@ def put(path: Path, first: int, draws: np.ndarray) -> None:
         raise type(error)(f"can't write {path}: {error.strerror}") from None
 
 
-def copy(source: Path, path: Path, count: int) -> None:
-    step = max(_COPIED // max(mapped(source)[:, :1].nbytes, 1), 1)
-    for first in range(0, count, step):
-        put(path, first, mapped(source)[:, first : min(first + step, count)])
-    sync(path)
+def copy(source: Path, count: int, path: Path, shape: tuple[int, ...]) -> None:
+    """Into a file of another length, which appears only once it has all of these draws."""
+    draft, draws = path.with_name(f".{path.name}.copy"), mapped(source)
+    step = max(_COPIED // max(draws[:, :1].nbytes, 1), 1)
+    try:
+        create(draft, shape, draws.dtype)
+        for first in range(0, count, step):
+            put(draft, first, draws[:, first : min(first + step, count)])
+        sync(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def sync(path: Path) -> None:
