@@ -7,7 +7,15 @@ from typing import Any
 from jaxmc.host.atomic import path_of
 from jaxmc.host.text import printable
 
-_HOMES = {"Run": "jaxmc.core", "Mixing": "jaxmc.diagnostics"}
+_HOMES = {
+    "Run": "jaxmc.core",
+    "Mixing": "jaxmc.diagnostics",
+    "Measurement": "jaxmc.ising",
+    "Scan": "jaxmc.ising",
+    "Annealed": "jaxmc.optimize",
+    "Solved": "jaxmc.optimize",
+    "Volume": "jaxmc.volume",
+}
 
 
 def load(path: str | PathLike[str]) -> Any:

@@ -1,9 +1,10 @@
 """Simulated annealing, and on it max-cut, vertex cover, clique and QUBO. See docs/optimize.md."""
 
-from jaxmc.optimize.annealing import Annealed, anneal
+from jaxmc.optimize.annealed import Annealed
+from jaxmc.optimize.annealing import anneal
 from jaxmc.optimize.covers import clique, independent_set, vertex_cover
 from jaxmc.optimize.quadratic import max_cut, qubo
-from jaxmc.optimize.search import Solved
+from jaxmc.optimize.solved import Solved
 
 __all__ = [
     "Annealed",

@@ -46,7 +46,8 @@ class Cooling(Kernel):
         return Cooled(state, energy, state, energy, self.inner.first_tuning(state), jnp.uint32(0))
 
     def step(self, noise: Noise, cooled: Cooled) -> tuple[Cooled, dict[str, Array]]:
-        reached = cooled.lowest.min() <= self.stretch.target
+        target = self.stretch.target  # with none, devices need not wait for each other's minimum
+        reached = lax.cond(target > -np.inf, lambda: cooled.lowest.min() <= target, lambda: False)
         return lax.cond(reached, lambda: cooled, lambda: self._move(noise, cooled)), {}
 
     def _move(self, noise: Noise, cooled: Cooled) -> Cooled:

@@ -13,7 +13,8 @@ from jaxmc.optimize.hardcore import hard_core
 from jaxmc.optimize.network import Network
 from jaxmc.optimize.quadratic import vertex_pairs
 from jaxmc.optimize.schedules import Schedule, geometric
-from jaxmc.optimize.search import Effort, Search, Solved
+from jaxmc.optimize.search import Effort, Search
+from jaxmc.optimize.solved import Solved
 
 _HOT, _COLD = 2.6, 3.4
 

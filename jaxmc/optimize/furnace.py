@@ -4,18 +4,28 @@ import dataclasses
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple, Self, cast
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxmc.core.devices.choice import Devices, holding
+from jaxmc.core.devices.fetching import fetched
+from jaxmc.core.devices.padding import unpadding
 from jaxmc.core.functions import refreshed
-from jaxmc.core.kernel import Kernel
+from jaxmc.core.identity import identity
+from jaxmc.core.job import Job, fitted
+from jaxmc.core.kernel import Kernel, Position, State
 from jaxmc.core.loop import Plan
 from jaxmc.core.noise import Noise
 from jaxmc.core.runner import Runner
 from jaxmc.core.starts import Enclosed, Start
 from jaxmc.host.checks import numbers, whole
+from jaxmc.host.interrupt import deferred_interrupt
 from jaxmc.host.progress import Bar
 from jaxmc.optimize.cooling import STRETCH, Cooled, Cooling, Stretch
 from jaxmc.optimize.schedules import Schedule
@@ -52,16 +62,43 @@ class Budget(NamedTuple):
 
 
 class Furnace:
-    """Chains that can be annealed again and again, with one compilation."""
+    """Chains that can be annealed again and again, with one compilation.
+
+    In a cluster, the first process's clock sets the pace, and Ctrl-C in any process counts for all.
+    """
 
     def __init__(
-        self, kernel: Kernel, start: Start, noise: Noise, interrupt: threading.Event
+        self, kernel: Kernel, start: Start, noise: Noise, job: Job, interrupt: threading.Event
     ) -> None:
-        self.interrupt, self.chains = interrupt, start.chains
+        self._interrupt, self.chains, self.cluster = interrupt, start.chains, job.cluster
         self._origin = refreshed(Enclosed(start))
         idle = _stretch(0, np.ones(1), np.zeros(1), np.zeros(1, bool), -math.inf)
-        self.runner = Runner(Cooling(kernel, idle), self._origin, noise)
+        self.runner = Runner(Cooling(kernel, idle), self._origin, noise, job=job)
         self._step_seconds, self._chunk = math.inf, 1
+
+    @classmethod
+    @contextmanager
+    def lit(
+        cls,
+        kernel: Kernel,
+        start: Start,
+        noise: Noise,
+        devices: Devices,
+        budget: Budget,
+        settings: dict[str, Any],
+    ) -> Iterator[Self]:
+        """A furnace, while Ctrl-C is held back. All processes must have the same arguments."""
+        job = Job(fitted(devices, kernel, start))
+        plain = {name: getattr(budget, name) for name in ("sweeps", "seconds", "target")} | settings
+        call = partial(identity, plain, noise, kernel, start)
+        with deferred_interrupt() as interrupt, job.running("Annealed", call):
+            yield cls(kernel, start, noise, job, interrupt)
+
+    def interrupted(self) -> bool:
+        return bool(*self.cluster.largest(self._interrupt.is_set()))
+
+    def is_past(self, deadline: float) -> bool:
+        return self.cluster.agreed(time.perf_counter() > deadline)
 
     @property
     def cooled(self) -> Cooled:
@@ -93,15 +130,15 @@ class Furnace:
         shown = 100 if sweeps is None else sweeps
         with Bar("annealing" if sweeps else "annealing, %", shown, progress) as bar:
             while done < 1 and not self.reached(target):
-                if grace and self.interrupt.is_set():
+                if (interrupted := self.interrupted()) and grace:
                     deadline = min(deadline, time.perf_counter() + grace)
-                count, share = self._next(steps, done, sweeps, deadline)
+                count, share = self.cluster.agreed(self._next(steps, done, sweeps, deadline))
                 if deadline == math.inf and sweeps:  # exactly the same, however it is chunked
                     shares = (steps + np.arange(1, count + 1)) / sweeps
                 else:
                     shares = np.linspace(done, share, count + 1)[1:]
                 # An interrupted run takes one more step, so as to look at where it stands.
-                last = self.interrupt.is_set() and not grace
+                last = interrupted and not grace
                 shares = shares[:1] if last else shares
                 looks = (steps + np.arange(1, len(shares) + 1)) % thin == 0
                 looks[-1] |= last or shares[-1] == 1
@@ -129,7 +166,7 @@ class Furnace:
     ) -> int:
         """Up to `STRETCH` steps. Returns how many were taken before the target was reached."""
         began, first = time.perf_counter(), int(self.cooled.steps)
-        stretch = _stretch(first, betas, shares, looks, target)
+        stretch = self.runner.devices.copied(_stretch(first, betas, shares, looks, target))
         self.runner.kernel = dataclasses.replace(cast(Cooling, self.runner.kernel), stretch=stretch)
         self.runner.advance(len(betas), _UNSEEN)
         if (taken := (int(self.cooled.steps) - first) % 2**32) == len(betas):
@@ -138,7 +175,19 @@ class Furnace:
         return taken
 
     def reached(self, target: float) -> bool:
-        return target > -math.inf and np.asarray(self.cooled.lowest).min() <= _real(target)
+        return target > -math.inf and fetched(self.cooled.lowest).min() <= _real(target)
+
+
+def chosen_positions(kernel: Kernel, state: State, chains: Any) -> Position:
+    """Of a furnace's kernel and state, on the host. No other chains leave their devices."""
+    with holding(state).in_use():
+        return fetched(_chosen(kernel, state, chains))
+
+
+@jax.jit
+@unpadding
+def _chosen(kernel: Kernel, state: State, chains: Any) -> Position:
+    return jax.tree.map(lambda x: x[chains], kernel.positions(state))
 
 
 def _stretch(

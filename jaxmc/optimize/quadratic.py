@@ -12,7 +12,8 @@ from jaxmc.host.checks import edge_list, numbers
 from jaxmc.ising.qubo import merged, per_site, terms_of
 from jaxmc.optimize.network import MAX_VERTICES, Network
 from jaxmc.optimize.schedules import Schedule, for_couplings
-from jaxmc.optimize.search import Effort, Search, Solved
+from jaxmc.optimize.search import Effort, Search
+from jaxmc.optimize.solved import Solved
 
 _MOST_DESCENTS = 100
 _COLOUR_WORK = 3e3
@@ -36,7 +37,7 @@ def max_cut(
         weights: One real number, or one per edge. By default 1.
         vertices: How many there are, if the last ones have no edges.
         effort: `sweeps` or `seconds`, for one anneal of that length; `target`, a value to stop at;
-            `chains`; `progress`. By default, rounds double in length until the answer settles.
+            `chains`; `mesh`; `progress`. By default, rounds double until the answer settles.
 
     >>> import jax
     >>> max_cut(jax.random.key(0), [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)]).value

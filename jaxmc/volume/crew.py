@@ -1,8 +1,10 @@
 """Independent chains that visit one law after another, and whether they mix in each."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -11,12 +13,16 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
+from jaxmc.core.devices.choice import Devices
+from jaxmc.core.devices.fetching import fetched, released
 from jaxmc.core.functions import refreshed
+from jaxmc.core.identity import identity
+from jaxmc.core.job import Job, fitted
 from jaxmc.core.loop import Plan
 from jaxmc.core.noise import Noise
 from jaxmc.core.observers import Observer
 from jaxmc.core.runner import Runner
-from jaxmc.core.starts import Resumed
+from jaxmc.core.starts import Resumed, resolve_start
 from jaxmc.host import memory
 from jaxmc.host.progress import Bar
 from jaxmc.volume.schedules import UNIFORM, Law
@@ -91,18 +97,41 @@ class Stay:
         return math.ceil(2 * _LINE_LEFT * self.memory * self.steps)
 
 
-class Crew:
-    """One runner, and so one compilation, for every law and frame."""
+@contextmanager
+def job_for(
+    devices: Devices, walk: Walk, noise: Noise, chains: int, settings: dict[str, Any]
+) -> Iterator[Job]:
+    """The job of a crew that is divided among devices. All processes must give the same."""
+    start = resolve_start(None, None, chains)
+    job = Job(fitted(devices, walk, start))
+    with job.running("Volume", partial(identity, settings, noise, walk, start)):
+        yield job
 
-    def __init__(self, walk: Walk, noise: Noise, chains: int, max_steps: int, bar: Bar) -> None:
+
+class Crew:
+    """One runner, and so one compilation, for every law and frame.
+
+    Between stays, every host has each chain's point and sums, and draws the same conclusions.
+    """
+
+    def __init__(
+        self,
+        walk: Walk,
+        noise: Noise,
+        chains: int,
+        max_steps: int,
+        bar: Bar,
+        job: Job | None = None,
+    ) -> None:
         self.chains, self.max_steps, self.bar, self.steps = chains, max_steps, bar, 0
         self.walk, self.pace = refreshed(walk), SHORTEST
         dim = len(walk.shape.inverse)
         memory.require(64 * dim * chains, "following these chains", "use fewer")
         self.center: Any = np.zeros((dim, chains))
         self._runner = Runner(
-            *self._inputs(Setting(), self.center)[:2], noise, self._plan(Setting())
+            *self._inputs(Setting(), self.center)[:2], noise, self._plan(Setting()), job=job
         )
+        self.devices = self._runner.devices.names
 
     def run(self, setting: Setting, state: Any, steps: int) -> Stay:
         if self.steps + steps > self.max_steps:
@@ -114,8 +143,8 @@ class Crew:
         self._runner.restart(*self._inputs(setting, state))
         self._runner.advance(steps, self.bar)
         carry = self._runner.carry
-        sums = {name: np.asarray(x, float) for name, x in carry.observed.total[0].items()}
-        return Stay(setting, carry.state, steps, sums["figures"], sums["point"])
+        sums = {name: x.astype(float) for name, x in fetched(carry.observed.total[0]).items()}
+        return Stay(setting, released(carry.state), steps, sums["figures"], sums["point"])
 
     def settle(self, setting: Setting, state: Any) -> Stay:
         """A stay that is long enough to have mixed. Shorter ones before it are thrown away."""

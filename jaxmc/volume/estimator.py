@@ -7,12 +7,13 @@ import numpy as np
 from jax import Array
 from scipy import special
 
+from jaxmc.core.devices.choice import Devices
 from jaxmc.core.noise import Noise
 from jaxmc.host.checks import MAX_CHAINS, check_untraced, fraction, whole
 from jaxmc.host.progress import Bar
 from jaxmc.volume.bodies import Body
 from jaxmc.volume.choice import check_walk, walk_in
-from jaxmc.volume.crew import Crew, Setting, Stay
+from jaxmc.volume.crew import Crew, Setting, Stay, job_for
 from jaxmc.volume.first import First
 from jaxmc.volume.frame import Frame, frame_of
 from jaxmc.volume.result import Phase, Volume
@@ -35,6 +36,7 @@ def estimate(
     walk: str | None = None,
     chains: int | None = None,
     max_steps: int = MAX_STEPS,
+    mesh: Any = None,
     progress: bool | None = None,
 ) -> Volume:
     """The volume of a convex body, with a confidence interval.
@@ -48,6 +50,7 @@ def estimate(
         walk: "edges", "billiard", "coordinates" or "grid". By default the quickest for the body.
         chains: Independent chains, whose spread gives the interval.
         max_steps: The most steps of each chain, over all phases.
+        mesh: The devices, as for `jaxmc.sample`.
         progress: Whether to show a bar. By default, on a terminal and for slow runs.
 
     >>> import jax
@@ -64,25 +67,27 @@ def estimate(
     check_walk(walk)
     chains = None if chains is None else whole("chains", chains, MIN_CHAINS, MAX_CHAINS)
     max_steps = whole("max_steps", max_steps, 1, 2**48)
-    frame = frame_of(body)
+    devices, frame = Devices.of(mesh), frame_of(body)
     if not frame.dim:
         return Volume(0.0, 0.0, 0.0, confidence, 0, body.dim, (), schedule, "none", 0, 0)
 
     (walk, kernel), chains = walk_in(frame, walk), chains or default_chains(frame.dim)
     quantile = float(special.stdtrit(chains - 1, (1 + confidence) / 2))
-    with Bar("finding phases", None, progress) as bar:
-        crew = Crew(kernel, noise, chains, max_steps, bar)
-        if not frame.is_round:
-            frame = spread_out(crew, frame).frame
-        first = First(frame, SCHEDULES[schedule], noise.fork(1).generator())
-        stays = _climb(crew, frame, SCHEDULES[schedule], first)
-    _refine(crew, first, stays, (math.log1p(rel_error) / quantile) ** 2, progress)
+    settings = {"rel_error": rel_error, "confidence": confidence, "schedule": schedule}
+    with job_for(devices, kernel, noise, chains, settings | {"max_steps": max_steps}) as job:
+        with Bar("finding phases", None, progress) as bar:
+            crew = Crew(kernel, noise, chains, max_steps, bar, job)
+            if not frame.is_round:
+                frame = spread_out(crew, frame).frame
+            first = First(frame, SCHEDULES[schedule], noise.fork(1).generator())
+            stays = _climb(crew, frame, SCHEDULES[schedule], first)
+        _refine(crew, first, stays, (math.log1p(rel_error) / quantile) ** 2, progress)
     frame.check_reach(stays[-1].points)
 
     phases = _phases(first, stays, frame.log_scale)
     log_mass, stderr = phases[-1].log_mass, phases[-1].stderr
     figures = log_mass, stderr, quantile * stderr, confidence, frame.dim, body.dim
-    return Volume(*figures, phases, schedule, walk, chains, crew.steps)
+    return Volume(*figures, phases, schedule, walk, chains, crew.steps, crew.devices)
 
 
 def _climb(crew: Crew, frame: Frame, schedule: Schedule, first: First) -> list[Stay]:

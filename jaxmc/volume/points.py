@@ -1,19 +1,21 @@
 """Uniform points in a body, and the kernels that draw them."""
 
 import math
+from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.choice import Devices
 from jaxmc.core.noise import Noise
 from jaxmc.host import memory
 from jaxmc.host.checks import check_untraced, whole
 from jaxmc.host.progress import Bar
 from jaxmc.volume.bodies import Body
 from jaxmc.volume.choice import check_walk, walk_in
-from jaxmc.volume.crew import Crew
-from jaxmc.volume.frame import frame_of
+from jaxmc.volume.crew import Crew, Stay, job_for
+from jaxmc.volume.frame import Frame, frame_of
 from jaxmc.volume.rounding import spread_out
 from jaxmc.volume.schedules import UNIFORM
 from jaxmc.volume.settings import MAX_STEPS, default_chains
@@ -53,11 +55,13 @@ def sample(
     *,
     walk: str | None = None,
     max_steps: int = MAX_STEPS,
+    mesh: Any = None,
     progress: bool | None = None,
 ) -> np.ndarray:
     """Uniform points, shaped (count, dim), in float64 whatever JAX's x64 setting.
 
     The chains run until they have mixed. Each then gives a point once it has forgotten its last.
+    `mesh` is as for `jaxmc.sample`.
 
     >>> from jaxmc.volume import Polytope
     >>> segment = Polytope([[1, 0], [-1, 0]], [1, 0], A_eq=[[1, -1]], b_eq=[0])
@@ -68,15 +72,22 @@ def sample(
     check_untraced("volume.sample", noise := Noise.from_key(key))
     count = whole("count", count, 1, 2**40)
     check_walk(walk)
-    max_steps, frame = whole("max_steps", max_steps, 1, 2**48), frame_of(body)
+    max_steps = whole("max_steps", max_steps, 1, 2**48)
+    devices, frame = Devices.of(mesh), frame_of(body)
     memory.require(8 * count * body.dim, "storing these points", "ask for fewer")
     if not frame.dim:
         return np.tile(frame.place.origin, (count, 1))
-    with Bar("mixing", None, progress) as bar:
-        crew = Crew(walk_in(frame, walk)[1], noise, default_chains(frame.dim), max_steps, bar)
-        frame, stay = spread_out(crew, frame)
-        stay = crew.settle(stay.setting, stay.state)
-    gap, points, done = stay.gap, np.empty((count, body.dim)), 0
+    found, chains = walk_in(frame, walk)[1], default_chains(frame.dim)
+    with job_for(devices, found, noise, chains, {"count": count, "max_steps": max_steps}) as job:
+        with Bar("mixing", None, progress) as bar:
+            crew = Crew(found, noise, chains, max_steps, bar, job)
+            frame, stay = spread_out(crew, frame)
+            stay = crew.settle(stay.setting, stay.state)
+        return _collect(crew, frame, stay, count, progress)
+
+
+def _collect(crew: Crew, frame: Frame, stay: Stay, count: int, progress: bool | None) -> np.ndarray:
+    gap, points, done = stay.gap, np.empty((count, len(frame.place.origin))), 0
     crew.max_steps = 2**62
     with Bar("sampling", gap * -(-count // crew.chains), progress) as crew.bar:
         while done < count:

@@ -1,13 +1,16 @@
 """The result of a volume estimate."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from jaxmc.host.text import counted, plain
+from jaxmc.core.storage.codec import storable
+from jaxmc.core.storage.result import Result
+from jaxmc.host.text import counted, on_devices, plain
 
 
+@storable
 class Phase(NamedTuple):
     """One law on the way: the weight exp(-beta |z|**2) within `radius`, in the rounded body."""
 
@@ -20,7 +23,7 @@ class Phase(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Volume:
+class Volume(Result):
     """Logarithms are natural. A body is flat if `dim` is less than `ambient_dim`."""
 
     log_hull_volume: float
@@ -34,6 +37,7 @@ class Volume:
     walk: str
     chains: int
     steps: int
+    devices: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def log_hull_interval(self) -> tuple[float, float]:
@@ -80,7 +84,7 @@ class Volume:
         value, low, high = (_written(x, digits + 1) for x in logs)
         text = (
             f"{value}, with {100 * self.confidence:.10g}% confidence between {low} and {high} "
-            f"(ln = {logs[0]:.{digits}f} +- {self.margin:.{digits}f})"
+            f"(ln = {logs[0]:.{digits}f} +- {self.margin:.{digits}f}){on_devices(self.devices)}"
         )
         if self.dim == self.ambient_dim:
             return f"Volume {text}"
