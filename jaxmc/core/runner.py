@@ -135,6 +135,10 @@ class Runner:
         self.kernel, self._plan, *rest = self._placed(kernel, plan, origin, self.carry.noise)
         self._carry, _ = loop.begin(self.kernel, self._plan, *rest, split=self._split)
 
+    def retire(self) -> None:
+        """Free the chains, and save only their steps. A resumed call finds them at their origin."""
+        self._carry = None
+
     def trace(self) -> list[Any]:
         """Each observable's kept draws, once the run has ended."""
         if self._archive is None:
@@ -223,9 +227,10 @@ class Runner:
     def _restore(self, saved: dict[str, Any]) -> None:
         """A run with a fault was never saved, so the names of its faults are enough."""
         store = self._carry.observed.kept
-        self._carry = restored(
-            _without_store(self._carry) if self._archive else self._carry, saved["carry"]
-        )
+        if saved["carry"]:  # else it had retired
+            self._carry = restored(
+                _without_store(self._carry) if self._archive else self._carry, saved["carry"]
+            )
         self._carry = _with_store(self._carry, store) if self._archive else self._carry
         self._taken = saved["steps"]
         self.faults = {name: jnp.zeros(shape, bool) for name, shape in saved["faults"].items()}
