@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from jaxmc.diagnostics.binomial import upper_limit
 from jaxmc.ising.studies.effort import LEAST_STEPS
-from jaxmc.ising.studies.ensemble import BOTTOM, TILTED, TOP, Ensemble
+from jaxmc.ising.studies.ensemble import Ensemble
+from jaxmc.ising.studies.origins import BOTTOM, TILTED, TOP
 from jaxmc.ising.studies.stretch import Stretch
 
 _LONGEST_COUPLING = 256  # sweeps; beyond that, agreement between starts comes sooner
 _DISTANCE, _DOUBT = 1e-4, 0.001  # the total variation that a coupling shows, and its error rate
-
-_differ = jax.jit(lambda kernel, state, other: kernel.differ(state, other))
 
 
 class Verdict(NamedTuple):
@@ -42,8 +41,8 @@ def by_coupling(
     while met <= min(_LONGEST_COUPLING, most // rounds):
         for ensemble in top, bottom:
             ensemble.skip(met - ensemble.steps)
-        apart = np.count_nonzero(_differ(top.kernel, top.state, bottom.state))
-        if not apart:
+        if not top.recall(partial(top.differs_from, bottom)):
+            bottom.retire()
             top.skip(max(rounds * met, least) - met)
             return top, Verdict(
                 True,
@@ -56,18 +55,24 @@ def by_coupling(
 
 def by_agreement(
     ensemble: Ensemble, betas: Sequence[int], least: int, most: int
-) -> tuple[list[Verdict], Stretch]:
+) -> tuple[list[Verdict], int]:
     """Double the steps until their second half passes at every beta, or they reach `most`.
 
-    Steps that the ensemble has already taken count.
+    Steps that the ensemble has already taken count. It also returns the length of that half.
     """
     ensemble.skip(max(max(least // 2, LEAST_STEPS) - ensemble.steps, 0))
     while True:
         steps = max(min(ensemble.steps, most - ensemble.steps) // 4 * 4, LEAST_STEPS)
         stretch = Stretch(ensemble, steps).run()
-        verdicts = [_verdict(stretch, beta) for beta in betas]
-        if all(verdict.equilibrated for verdict in verdicts) or 1.5 * ensemble.steps > most:
-            return verdicts, stretch
+        if last := ensemble.decide(partial(_if_last, stretch, betas, most)):
+            return [Verdict(*verdict) for verdict in last], steps
+
+
+def _if_last(stretch: Stretch, betas: Sequence[int], most: int) -> list[list[Any]] | None:
+    """The verdicts, if the burn-in ends with this stretch."""
+    verdicts = [_verdict(stretch, beta) for beta in betas]
+    ends = all(verdict.equilibrated for verdict in verdicts) or 1.5 * stretch.ensemble.steps > most
+    return list(map(list, verdicts)) if ends else None
 
 
 def _verdict(stretch: Stretch, beta: int) -> Verdict:

@@ -8,7 +8,7 @@ from jaxmc.core.request import MAX_STEPS
 from jaxmc.host.checks import MAX_CHAINS, whole
 from jaxmc.ising.clusters import Houdayer, Seeded, SwendsenWang, Wolff
 from jaxmc.ising.single import Glauber
-from jaxmc.ising.studies.ensemble import inner_of
+from jaxmc.ising.studies.origins import inner_of
 from jaxmc.ising.studies.series import QUARTERS
 
 LEAST_STEPS = 16

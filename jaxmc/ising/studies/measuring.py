@@ -1,16 +1,20 @@
 """`measure`: equilibrate a kernel's chains, and estimate the model's thermal averages."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.choice import Devices
+from jaxmc.core.job import Job
 from jaxmc.core.kernel import Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.host.checks import check_untraced
 from jaxmc.host.progress import Bar
 from jaxmc.ising.studies.effort import Effort
-from jaxmc.ising.studies.ensemble import inner_of
+from jaxmc.ising.studies.identity import identity, settings_of
+from jaxmc.ising.studies.origins import inner_of
 from jaxmc.ising.studies.results import Scan
 from jaxmc.ising.studies.study import Study
 from jaxmc.ising.studies.traits import Traits
@@ -27,6 +31,9 @@ def measure(
     max_steps: int | None = None,
     correlations: bool = True,
     keep: bool = False,
+    mesh: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
+    checkpoint_every: float | None = None,
     progress: bool | None = None,
 ) -> Any:
     """Thermal averages with standard errors, after a burn-in that the chains themselves justify.
@@ -44,6 +51,9 @@ def measure(
         max_steps: The budget for the burn-in. By default it falls as the model grows.
         correlations: Whether to measure a lattice's correlation function.
         keep: Whether to keep the draws, in `trace`.
+        mesh: A `jax.sharding.Mesh`, a list of devices or one device. By default, all of them.
+        checkpoint: A file in which to save the work as it goes. If it exists, the call resumes.
+        checkpoint_every: Seconds between saves. By default 60, or more if saving is slow.
         progress: Whether to show a bar. By default, on a terminal and for slow runs.
 
     >>> import jax
@@ -57,7 +67,18 @@ def measure(
     effort = Effort.of(kernel, chains, steps, burn_in, max_steps)
     # The shortest decimal that gives a float32 beta is what the user wrote.
     betas = [float(str(x)) for x in np.atleast_1d(np.asarray(getattr(kernel, "betas", inner.beta)))]
-    with Bar("measuring", None, progress) as bar:
-        study = Study(kernel, Traits(inner.model), effort, bar, correlations, keep)
-        points = study.points(noise, list(enumerate(betas)))
-    return Scan(tuple(points)) if isinstance(kernel, Tempering) else points[0]
+    job, tempered = Job(Devices.of(mesh)), isinstance(kernel, Tempering)
+
+    def fingerprint() -> dict[str, str]:
+        counts = {"chains": chains, "steps": steps, "burn_in": burn_in, "max_steps": max_steps}
+        settings = settings_of("measure", correlations, keep, **counts)
+        return identity(settings, noise, [inner.model], betas, [kernel])
+
+    kind = "Scan" if tempered else "Measurement"
+    with job.running(kind, fingerprint, checkpoint, checkpoint_every):
+        with Bar("measuring", None, progress) as bar:
+            study = Study(kernel, Traits(inner.model), effort, bar, job, correlations, keep)
+            points = study.points(noise, list(enumerate(betas)))
+        result = Scan(tuple(points)) if tempered else points[0]
+        job.save(lambda _: result._parts())
+    return result

@@ -6,8 +6,8 @@ import numpy as np
 
 from jaxmc.ising.studies import correlations
 from jaxmc.ising.studies.agreement import differ
-from jaxmc.ising.studies.ensemble import RANDOM
 from jaxmc.ising.studies.estimate import Estimate, average, jackknife
+from jaxmc.ising.studies.origins import RANDOM
 from jaxmc.ising.studies.recording import Recording
 from jaxmc.ising.studies.times import time_of
 
@@ -101,7 +101,9 @@ class Quantities:
             connected = order == "|m|" and not self._traits.symmetric
             at_zero = self._moments("m")[1] if connected else self._moments(f"{order}^2")[0]
             length = correlations.length(geometry, at_zero, looks["layers"])
-            found["overlap_length" if paired else "correlation_length"] = length
+            found["overlap_length" if paired else "correlation_length"] = Estimate(
+                *map(float, length)
+            )
         if geometry and "pairs" in looks:
             function = average(correlations.function(geometry, looks["pairs"]))
             if len(self._traits.patterns) > 1 and self._remembers_direction():

@@ -1,14 +1,15 @@
 """The stretch that is measured: its higher moments, correlations and kept draws."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
 from jaxmc.host import memory
 from jaxmc.ising.studies import correlations
-from jaxmc.ising.studies.ensemble import Ensemble
+from jaxmc.ising.studies.ensemble import Ensemble, Piece
 from jaxmc.ising.studies.series import QUARTERS
 from jaxmc.ising.studies.stretch import Stretch
 
@@ -38,7 +39,6 @@ class Recording(Stretch):
         if function and model.geometry:
             affordable = _SHARE * steps * cost / correlations.sweeps_per_function(model.geometry)
             self._function_every = math.ceil(self._looks_left / max(affordable, 1))
-        self._sums: dict[str, tuple[np.ndarray, int]] = {}
 
         chains, samples = len(ensemble.roles), model.samples or 1
         units = samples if samples > 1 else chains
@@ -48,17 +48,17 @@ class Recording(Stretch):
             units = min(units, max(_KEPT_VALUES // (copies * steps), _FEWEST_KEPT))
             self._room = min(steps, max(2 * _KEPT_VALUES // (copies * units), 1))
         self._kept = np.s_[:, :, :, :units] if samples > 1 else np.s_[:units]
-        self._draws: dict[str, list[np.ndarray]] = {}
         needed = 8 * units * copies * self._room * (6 * len(ensemble.betas) + 8)
-        memory.require(needed, "this measurement", "keep fewer draws")
+        check = partial(memory.require, needed, "this measurement", "keep fewer draws")
+        ensemble.job.cluster.together(check)
 
-    def _pieces(self, steps: int) -> Iterator[dict[str, np.ndarray]]:
+    def _pieces(self, steps: int) -> Iterator[Callable[[], Piece]]:
         for count in np.diff(np.linspace(0, steps, self._per_quarter + 1).round()):
             yield from self.ensemble.draws(int(count))
-            self._look()
+            self._looks_left -= 1
+            self.ensemble.recall(self._look)
 
     def _look(self) -> None:
-        self._looks_left -= 1
         geometry = self.traits.model.geometry
         found = self.ensemble.look(self._observers) if self._observers else {}
         if geometry and "layers" in found:
@@ -66,26 +66,26 @@ class Recording(Stretch):
         if self._function_every and not self._looks_left % self._function_every:
             found |= self.ensemble.look({"pairs": correlations.pairs})
         for name, values in found.items():
-            total, count = self._sums.get(name, (0, 0))
-            self._sums[name] = total + values, count + 1
+            total, count = self._sums.looks.get(name, (0, 0))
+            self._sums.looks[name] = total + values, count + 1
 
     @property
     def looks(self) -> dict[str, np.ndarray]:
-        return {name: total / count for name, (total, count) in self._sums.items()}
+        return {name: total / count for name, (total, count) in self._sums.looks.items()}
 
-    def _record(self, quarter: int, piece: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def _record(self, quarter: int, piece: Piece) -> Piece:
         watched = super()._record(quarter, piece)
         for name in watched.keys() - {"e", "m"}:
             self._add(f"{name}^2", quarter, watched[name] ** 2)
         if "pulled" in piece and self.traits.model.clamped is None:
             self._average_over_sign(quarter, piece)
-        count = min(self._room, piece["energy"].shape[1])
+        count = min(self._room - self._sums.kept, piece["energy"].shape[1])
         for name in sorted(piece.keys() - {"pulled"}) if count else ():
-            self._draws.setdefault(name, []).append(piece[name][self._kept][:, :count].copy())
-        self._room -= count
+            self._sums.draws.setdefault(name, []).append(piece[name][self._kept][:, :count].copy())
+        self._sums.kept += count
         return watched
 
-    def _average_over_sign(self, quarter: int, piece: dict[str, np.ndarray]) -> None:
+    def _average_over_sign(self, quarter: int, piece: Piece) -> None:
         """Weigh each state against its opposite, whose odds are known.
 
         In a weak field the opposite well is too rare to be visited, yet it can double the variance.
@@ -98,4 +98,5 @@ class Recording(Stretch):
 
     def draws(self, beta: int) -> dict[str, np.ndarray]:
         """The kept totals, shaped (chain, draw, sample, replica)."""
-        return {k: np.concatenate([x[:, :, beta] for x in v], 1) for k, v in self._draws.items()}
+        kept = self._sums.draws.items()
+        return {name: np.concatenate([x[:, :, beta] for x in each], 1) for name, each in kept}

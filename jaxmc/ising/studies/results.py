@@ -2,15 +2,17 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from jaxmc.host.text import counted, plain, printable
+from jaxmc.core.storage.result import Result
+from jaxmc.host.text import counted, on_devices, plain, printable
 from jaxmc.ising.model import Model
 from jaxmc.ising.studies.estimate import UNKNOWN, Estimate
+from jaxmc.ising.studies.stored import model_from, model_parts
 
 QUANTITIES = {
     "energy": "e",
@@ -39,7 +41,7 @@ CURVES = ("correlation", "overlap_correlation")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Measurement:
+class Measurement(Result):
     """One model at one temperature. Each entry of `estimates` is an attribute too, as `energy`.
 
     Attributes:
@@ -48,6 +50,8 @@ class Measurement:
         burn_in: The steps before the measurement. For Glauber dynamics, all counts are in sweeps.
         info: The averages of what the kernel reports, such as tempering's "swap_rate".
         trace: With `keep=True`, the draws per spin, shaped (chain, draw, *model.batch).
+        spins: Where the first chain ended, in the first sample and replica.
+        devices: The devices that the chains ran on.
     """
 
     model: Model
@@ -60,8 +64,9 @@ class Measurement:
     evidence: str
     info: dict[str, float]
     trace: dict[str, np.ndarray]
+    spins: np.ndarray
+    devices: tuple[str, ...]
     _seen: Mapping[str, Estimate]
-    _spins: Callable[[], np.ndarray]
 
     @property
     def temperature(self) -> float:
@@ -79,11 +84,6 @@ class Measurement:
     def provisional(self) -> dict[str, Estimate]:
         """The averages of chains that had not equilibrated. Their errors leave out the bias."""
         return {} if self.equilibrated else dict(self._seen)
-
-    @cached_property
-    def spins(self) -> np.ndarray:
-        """Where the first chain ended, in the first sample and replica."""
-        return self._spins()
 
     def __getattr__(self, name: str) -> Estimate:
         if name not in (*QUANTITIES, *CURVES):
@@ -104,23 +104,39 @@ class Measurement:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain Python values, with None for what isn't known, ready for JSON."""
-        extra = {"shape": self.model.shape, "info": self.info}
+        extra = {"shape": self.model.shape, "info": self.info, "devices": self.devices}
         return plain(self.settings() | extra | self.estimates | {"provisional": self.provisional})
 
     def __repr__(self) -> str:
         lines = [
             f"{printable(self.model)} at T = {self.temperature:g}",
             f"  {self.kernel}, {counted(self.chains, 'chain')}, {counted(self.steps, 'step')} "
-            f"after a burn-in of {self.burn_in:,}",
+            f"after a burn-in of {self.burn_in:,}{on_devices(self.devices)}",
         ]
         if not self.equilibrated:
             return "\n".join([*lines, f"  NOT EQUILIBRATED: {self.evidence}"])
         values = (f"  {name}: {x}" for name, x in self.estimates.items() if name in QUANTITIES)
         return "\n".join([*lines, f"  equilibrated: {self.evidence}", *values])
 
+    def _parts(self) -> dict[str, Any]:
+        return self._parts_on(model_parts(self.model))
+
+    def _parts_on(self, model: Any) -> dict[str, Any]:
+        seen = {name: list(estimate) for name, estimate in self._seen.items()}
+        return super()._parts() | {"model": model, "seen": seen}
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> Self:
+        return cls._on(model_from(parts["model"]), parts)
+
+    @classmethod
+    def _on(cls, model: Model, parts: dict[str, Any]) -> Self:
+        seen = {name: Estimate(*pair) for name, pair in parts["seen"].items()}
+        return super()._from_parts(parts | {"model": model, "seen": seen})
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Scan:
+class Scan(Result):
     """A sequence of measurements: model after model, each at its temperatures in turn.
 
     A quantity, as `scan.energy`, is an `Estimate` of arrays with one entry per point. So are
@@ -150,6 +166,11 @@ class Scan:
         """The names of what was measured, apart from correlation functions."""
         return [name for name in QUANTITIES if any(name in point.estimates for point in self)]
 
+    @property
+    def devices(self) -> tuple[str, ...]:
+        """The devices that any of the points ran on."""
+        return tuple(dict.fromkeys(name for point in self for name in point.devices))
+
     def by_model(self) -> list["Scan"]:
         groups: dict[int, list[Measurement]] = {}
         for point in self:
@@ -157,7 +178,7 @@ class Scan:
         return [Scan(tuple(points)) for points in groups.values()]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"points": [point.to_dict() for point in self]}
+        return {"points": [point.to_dict() for point in self], "devices": list(self.devices)}
 
     def to_frame(self) -> Any:
         """A pandas table with a row per point, and columns such as energy and energy_stderr."""
@@ -172,3 +193,15 @@ class Scan:
         from jaxmc.ising.studies.table import table
 
         return "\n\n".join(map(table, self.by_model()))
+
+    def _parts(self) -> dict[str, Any]:
+        """Each model is stored once, and a point has its model's place in the list."""
+        models = {id(point.model): point.model for point in self}
+        places = {name: place for place, name in enumerate(models)}
+        points = [point._parts_on(places[id(point.model)]) for point in self]
+        return {"models": list(map(model_parts, models.values())), "points": points}
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> Self:
+        models = list(map(model_from, parts["models"]))
+        return cls(tuple(Measurement._on(models[x["model"]], x) for x in parts["points"]))

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.choice import Devices
+from jaxmc.core.job import Job, StoppedError
 from jaxmc.core.kernel import Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.host.checks import check_untraced, numbers
@@ -17,6 +20,7 @@ from jaxmc.ising.kernels import heat_bath, metropolis
 from jaxmc.ising.model import Model, check_model
 from jaxmc.ising.single import glauber
 from jaxmc.ising.studies.effort import Effort
+from jaxmc.ising.studies.identity import identity, settings_of
 from jaxmc.ising.studies.ladder import ladder
 from jaxmc.ising.studies.references import checked_betas
 from jaxmc.ising.studies.results import Measurement, Scan
@@ -53,6 +57,9 @@ def scan(
     keep: bool = False,
     on_point: Callable[[Measurement], Any] | None = None,
     stop: Callable[[], bool] | None = None,
+    mesh: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
+    checkpoint_every: float | None = None,
     progress: bool | None = None,
 ) -> Scan:
     """`measure` for each model at each temperature. A model's temperatures share a compilation.
@@ -68,8 +75,10 @@ def scan(
         tempering: Whether to run a model's temperatures together under parallel tempering, with
             more where swaps need them. By default, for small frustrated models, unless a
             `kernel` other than "houdayer" is named.
-        on_point: Called with each measurement once it is done.
-        stop: Asked between batches of steps. Once it is true, the finished points are returned.
+        on_point: Called with each measurement once it is done; on a resume, with the earlier
+            ones too.
+        stop: Asked between batches of steps. Once it is true, the checkpoint is saved and the
+            finished points are returned.
 
     The other arguments are those of `measure`.
 
@@ -85,11 +94,12 @@ def scan(
     betas = _betas(temperatures, betas)
     if not models:
         raise ValueError("there are no models to scan")
-    bar, plans = _Points(len(models) * len(betas), progress, stop), []
+    bar, job, plans = _Points(len(models) * len(betas), progress), Job(Devices.of(mesh)), []
+    job.stop = stop
 
     def study_of(each: Kernel, traits: Traits) -> Study:
         effort = Effort.of(each, chains, steps, burn_in, max_steps)
-        return Study(each, traits, effort, bar, correlations, keep)
+        return Study(each, traits, effort, bar, job, correlations, keep)
 
     for i, model in enumerate(models):  # every one is checked before the first is run
         check_model(model)
@@ -100,31 +110,34 @@ def scan(
                 study.thrifty = study_of(heat_bath(model, each.beta), traits)
             plans.append((study, noise.fork(i).fork(j), rungs))
 
+    def fingerprint() -> dict[str, str]:
+        counts = {"chains": chains, "steps": steps, "burn_in": burn_in, "max_steps": max_steps}
+        settings = settings_of("scan", correlations, keep, **counts)
+        settings["kernel"] = "a function" if callable(kernel) else kernel
+        settings["tempering"] = None if tempering is None else bool(tempering)
+        built = [study.kernel for study, *_ in plans] if callable(kernel) else []
+        return identity(settings, noise, models, betas, built)
+
     points = []
-    with bar, suppress(_StoppedError):
-        for study, own_noise, rungs in plans:
-            for point in study.points(own_noise, rungs):
-                points.append(point)
-                bar.finish_one()
-                if on_point:
-                    on_point(point)
+    with job.running("Scan", fingerprint, checkpoint, checkpoint_every), suppress(StoppedError):
+        with bar:
+            for study, own_noise, rungs in plans:
+                for point in study.points(own_noise, rungs):
+                    points.append(point)
+                    bar.finish_one()
+                    if on_point:
+                        on_point(point)
+        job.save(lambda _: Scan(tuple(points))._parts())
     return Scan(tuple(points))
 
 
-class _StoppedError(Exception):
-    pass
-
-
 class _Points(Bar):
-    """It counts points. Steps only let it appear, or end the scan."""
+    """It counts points. Steps only let it appear."""
 
-    def __init__(self, total: int, show: bool | None, stop: Callable[[], bool] | None) -> None:
+    def __init__(self, total: int, show: bool | None) -> None:
         super().__init__("scanning", total, show)
-        self._stop = stop
 
     def advance(self, steps: int) -> None:
-        if self._stop and self._stop():
-            raise _StoppedError
         super().advance(0)
 
     def finish_one(self) -> None:

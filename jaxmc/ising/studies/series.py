@@ -1,6 +1,6 @@
 """Running moments of one quantity, chain by chain, in float64 on the host."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,15 @@ class Series:
         self._sums = np.zeros((QUARTERS, len(first), *first.shape[2:]))
         self._squares = np.zeros(self._sums.shape[1:])
         self.draws = 0
+
+    def saved(self) -> list[Any]:
+        return [self._origin, self._sums, self._squares, self.draws]
+
+    @classmethod
+    def restored(cls, origin: np.ndarray, *totals: Any) -> Self:
+        series = cls(origin)
+        series._sums, series._squares, series.draws = totals
+        return series
 
     def add(self, quarter: int, draws: np.ndarray, variances: np.ndarray | None = None) -> None:
         """With `variances`, each draw is the mean of a law that has this variance."""

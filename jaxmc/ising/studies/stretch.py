@@ -1,12 +1,14 @@
 """The moments of one stretch of a run, and the quantities that follow from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jaxmc.ising.studies.agreement import Evidence
-from jaxmc.ising.studies.ensemble import BOTTOM, TOP, Ensemble
+from jaxmc.ising.studies.ensemble import Ensemble, Piece
+from jaxmc.ising.studies.origins import BOTTOM, TOP
 from jaxmc.ising.studies.series import QUARTERS, Series
 
 
@@ -15,24 +17,27 @@ class Stretch:
 
     def __init__(self, ensemble: Ensemble, steps: int) -> None:
         self.ensemble, self.steps, self.traits = ensemble, steps, ensemble.traits
-        self.series: dict[str, Series] = {}
-        self._watched: list[str] = []
+        self._sums = ensemble.new_sums()
+        self.series = self._sums.series
 
     def run(self) -> "Stretch":
         for quarter in range(QUARTERS):
-            for piece in self._pieces(self.steps // QUARTERS):
-                self._record(quarter, piece)
+            for read in self._pieces(self.steps // QUARTERS):
+                self.ensemble.recall(partial(self._take_in, quarter, read))
         return self
 
-    def _pieces(self, steps: int) -> Iterator[dict[str, np.ndarray]]:
+    def _pieces(self, steps: int) -> Iterator[Callable[[], Piece]]:
         return self.ensemble.draws(steps)
 
-    def _record(self, quarter: int, piece: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def _take_in(self, quarter: int, read: Callable[[], Piece]) -> None:
+        self._record(quarter, read())
+
+    def _record(self, quarter: int, piece: Piece) -> Piece:
         watched = {"e": piece["energy"], "|m|": np.abs(piece["spins"])}
         watched |= {"|m_s|": piece["staggered"]} if "staggered" in piece else {}
         watched |= {"|q|": np.abs(piece["overlap"])} if "overlap" in piece else {}
         watched |= {} if self.traits.symmetric else {"m": piece["spins"]}
-        self._watched = list(watched)
+        self._sums.watched = list(watched)
         for name, draws in watched.items():
             self._add(name, quarter, draws)
         return watched
@@ -48,7 +53,7 @@ class Stretch:
             name: Evidence(
                 self.series[name], beta, rounding.get(name, 1e-9), self.ensemble.exchanging
             )
-            for name in self._watched
+            for name in self._sums.watched
         }
 
     def objection(self, beta: int, forgetful: bool) -> str | None:

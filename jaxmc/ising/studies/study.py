@@ -1,21 +1,24 @@
 """One kernel's chains, from their starts through a burn-in to the measurements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from jaxmc.core.job import Job
 from jaxmc.core.kernel import Kernel
 from jaxmc.core.noise import Noise
 from jaxmc.host.progress import Bar
-from jaxmc.host.text import counted
-from jaxmc.ising.clusters import Seeded, SwendsenWang, Wolff
+from jaxmc.ising.clusters import SwendsenWang, Wolff
 from jaxmc.ising.studies import burning
 from jaxmc.ising.studies.agreement import TIMES_PER_WINDOW
 from jaxmc.ising.studies.burning import Verdict
 from jaxmc.ising.studies.effort import Effort
-from jaxmc.ising.studies.ensemble import TILTED, Ensemble, inner_of, roles_of
-from jaxmc.ising.studies.quantities import Quantities
+from jaxmc.ising.studies.ensemble import Ensemble
+from jaxmc.ising.studies.origins import TILTED, inner_of, roles_of
+from jaxmc.ising.studies.points import points_of
 from jaxmc.ising.studies.recording import Recording
 from jaxmc.ising.studies.results import Measurement
 from jaxmc.ising.studies.stretch import Stretch
@@ -25,7 +28,8 @@ from jaxmc.kernels.tempering import Tempering
 _PATIENCE = 8  # a local kernel gets this fraction of the budget before clusters take over
 _ATTEMPTS = 3  # at a measurement that passes
 _PILOT, _PROVISIONAL = 512, 256  # steps
-_TRACES = {"spins": "magnetization", "staggered": "staggered_magnetization"}
+
+Measured = tuple[Recording, list[Verdict]]
 
 
 @dataclass
@@ -39,6 +43,7 @@ class Study:
     traits: Traits
     effort: Effort
     bar: Bar
+    job: Job
     function: bool
     keep: bool
     thrifty: "Study | None" = None
@@ -48,15 +53,21 @@ class Study:
 
     def points(self, noise: Noise, rungs: list[tuple[int, float]]) -> list[Measurement]:
         """The measurements at these places on the kernel's ladder."""
-        places = [index for index, _ in rungs]
-        quick = (self.thrifty or self)._coupled(noise.fork(0))
-        quick = quick or (self.thrifty._in_one_phase(noise.fork(2)) if self.thrifty else None)
-        recording, verdicts = quick or self._agreed(noise.fork(1), places)
-        pairs = zip(rungs, verdicts, strict=True)
-        return [self._point(recording, index, beta, verdict) for (index, beta), verdict in pairs]
+        ways: list[Callable[[], Measured | None]] = [
+            lambda: (self.thrifty or self)._coupled(noise.fork(0)),
+            lambda: self.thrifty._in_one_phase(noise.fork(2)) if self.thrifty else None,
+            lambda: self._agreed(noise.fork(1), [index for index, _ in rungs]),
+        ]
+
+        def attempt(way: Callable[[], Measured | None]) -> list[dict[str, Any]] | None:
+            return points_of(*found, rungs, self.keep) if (found := way()) else None
+
+        # Each has a recall of its own, so its chains leave the checkpoint when it ends.
+        attempts = (self.job.journal.recall(partial(attempt, way)) for way in ways)
+        return [Measurement._on(self.traits.model, x) for x in next(filter(None, attempts))]
 
     def _start(self, roles: np.ndarray, noise: Noise) -> Ensemble:
-        return Ensemble(self.kernel, self.traits, roles, noise, self.bar)
+        return Ensemble(self.kernel, self.traits, roles, noise, self.bar, self.job)
 
     def _record(self, ensemble: Ensemble, wish: float, trusted: bool = True) -> Recording:
         effort = self.effort
@@ -66,7 +77,7 @@ class Study:
         recording.run()
         return recording
 
-    def _coupled(self, noise: Noise) -> tuple[Recording, list[Verdict]] | None:
+    def _coupled(self, noise: Noise) -> Measured | None:
         effort, traits = self.effort, self.traits
         if self._tempered or not self._inner.monotone or traits.frustrated or traits.model.batch:
             return None
@@ -75,7 +86,7 @@ class Study:
         )
         return found and (self._record(found[0], found[0].steps / 2), [found[1]])
 
-    def _in_one_phase(self, noise: Noise) -> tuple[Recording, list[Verdict]] | None:
+    def _in_one_phase(self, noise: Noise) -> Measured | None:
         """Below T_c a wide, homogeneous lattice has two phases, which mirror each other.
 
         Starts that lean one way form no domains. If they settle quickly, the correlation length
@@ -89,10 +100,10 @@ class Study:
         verdicts, last = burning.by_agreement(ensemble, [0], effort.burn_in, most)
         if not verdicts[0].equilibrated:
             return None
-        recording = self._record(ensemble, last.steps)
-        return None if recording.objection(0, forgetful=False) else (recording, verdicts)
+        recording = self._record(ensemble, last)
+        return None if _objection(recording, 0) else (recording, verdicts)
 
-    def _agreed(self, noise: Noise, betas: Sequence[int]) -> tuple[Recording, list[Verdict]]:
+    def _agreed(self, noise: Noise, betas: Sequence[int]) -> Measured:
         """The measurement is tested as well. If it fails, it counts as burn-in."""
         effort, ensemble = self.effort, self._start(roles_of(self.effort.chains), noise)
         local = not (self._tempered or isinstance(self._inner, Wolff | SwendsenWang))
@@ -106,17 +117,17 @@ class Study:
             thrifty = self.thrifty if all(settled) and self.traits.homogeneous else None
             if thrifty and (cheap := thrifty._take_over(ensemble)):
                 return cheap, [_after_clusters(verdicts[0])]
-            recording = self._record(ensemble, last.steps, trusted=any(settled))
+            recording = self._record(ensemble, last, trusted=any(settled))
             verdicts = [
-                _confirmed(verdict, recording, beta, recording.steps >= 2 * last.steps)
+                _confirmed(verdict, recording, beta, recording.steps >= 2 * last)
                 for beta, verdict in zip(betas, verdicts, strict=True)
             ]
             if not all(settled) or all(verdict.equilibrated for verdict in verdicts):
                 break
-            budget += recording.steps + last.steps
+            budget += recording.steps + last
         return recording, verdicts
 
-    def _with_clusters(self, ensemble: Ensemble, own: Verdict) -> tuple[Recording, list[Verdict]]:
+    def _with_clusters(self, ensemble: Ensemble, own: Verdict) -> Measured:
         """Cluster moves have the same law, and undo the stripes and wrong wells of local ones.
 
         Chains that start in equilibrium give unbiased averages, however slowly they then move. But
@@ -131,7 +142,7 @@ class Study:
         ensemble.steps = 0
         (verdict,), last = burning.by_agreement(ensemble, [0], 0, most)
         if verdict.equilibrated and not self.traits.homogeneous:
-            recording = replace(self, effort=theirs)._record(ensemble, last.steps)
+            recording = replace(self, effort=theirs)._record(ensemble, last)
             ensemble.steps += before
             return recording, [_confirmed(_after_clusters(verdict), recording, 0, False)]
         ensemble.switch(self._inner)
@@ -150,49 +161,22 @@ class Study:
         ensemble.switch(self.kernel)
         if TIMES_PER_WINDOW * _pilot(ensemble, _PILOT) <= _PILOT:
             recording = self._record(ensemble, 0)
-            if not recording.objection(0, forgetful=False):
+            if not _objection(recording, 0):
                 return recording
         ensemble.switch(other)
         return None
 
-    def _point(
-        self, recording: Recording, index: int, beta: float, verdict: Verdict
-    ) -> Measurement:
-        ensemble, model = recording.ensemble, self.traits.model
-        trace = {}
-        for name, draws in recording.draws(index).items() if self.keep else ():
-            batch = model.batch[: len(model.batch) - (name == "overlap")]
-            trace[_TRACES.get(name, name)] = draws.reshape(draws.shape[:2] + batch) / model.sites
-        info = {}
-        if self._tempered:
-            rates = ensemble.info()
-            swaps = rates["swap_rate"][:, index : index + 1]
-            info = {"round_trip_rate": float(rates["round_trip_rate"].mean())}
-            info |= {"swap_rate": float(swaps.mean())} if swaps.size else {}
-        inner = inner_of(ensemble.kernel)
-        title = inner.title
-        if isinstance(inner, Seeded):
-            title += f" ({counted(int(inner.sweeps), 'sweep')} a step)"
-        ladder = f" with tempering over {len(ensemble.betas)} temperatures" * self._tempered
-        return Measurement(
-            model,
-            beta,
-            title + ladder,
-            len(ensemble.roles),
-            ensemble.steps - recording.steps,
-            recording.steps,
-            *verdict,
-            info,
-            trace,
-            Quantities(recording, index, beta).estimates(),
-            ensemble.snapshot(index),
-        )
-
 
 def _pilot(ensemble: Ensemble, steps: int) -> float:
     """The longest autocorrelation time, roughly. The sign of m is averaged over exactly."""
-    evidence = Stretch(ensemble, steps).run().evidence(0)
-    return max(x.time for name, x in evidence.items() if name != "m")
+    stretch = Stretch(ensemble, steps).run()
+    return ensemble.decide(
+        lambda: float(max(x.time for name, x in stretch.evidence(0).items() if name != "m"))
+    )
+
+
+def _objection(recording: Recording, beta: int, forgetful: bool = False) -> str | None:
+    return recording.ensemble.decide(partial(recording.objection, beta, forgetful))
 
 
 def _after_clusters(verdict: Verdict) -> Verdict:
@@ -200,5 +184,5 @@ def _after_clusters(verdict: Verdict) -> Verdict:
 
 
 def _confirmed(verdict: Verdict, recording: Recording, beta: int, forgetful: bool) -> Verdict:
-    objection = verdict.equilibrated and recording.objection(beta, forgetful)
+    objection = verdict.equilibrated and _objection(recording, beta, forgetful)
     return burning.refusal(objection, recording.ensemble.steps) if objection else verdict

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 
-from jaxmc.host.text import counted, listing, printable
+from jaxmc.host.text import counted, listing, on_devices, printable
 from jaxmc.ising.studies.results import QUANTITIES, Measurement, Scan
 
 _FAILED = "NOT EQUILIBRATED"
@@ -38,7 +38,7 @@ def table(scan: Scan) -> str:
     kernels = _grouped(scan, lambda point: point.kernel)
     lines = [
         printable(first.model),
-        f"{' or '.join(kernels)}, {counted(first.chains, 'chain')}",
+        f"{' or '.join(kernels)}, {counted(first.chains, 'chain')}{on_devices(scan.devices)}",
     ]
     for block in _blocks(widths, room):
         lines.append("")
