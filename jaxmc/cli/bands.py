@@ -8,8 +8,8 @@ from typer import Option
 
 import jaxmc
 from jaxmc.cli import figures
-from jaxmc.cli.large import devices_field, print_devices
 from jaxmc.cli.team import leads
+from jaxmc.host.text import on_devices
 
 if TYPE_CHECKING:
     from jaxmc.diagnostics import Mixing
@@ -27,11 +27,9 @@ def show(
 
     title, setup, last = lines
     if settings:
-        print_json(settings | mix.to_dict() | devices_field(mix))
+        print_json(settings | mix.to_dict())
     else:
-        print(f"{title}\n{setup}")
-        print_devices(mix)
-        print()
+        print(f"{title}\n{setup}{on_devices(mix.devices)}\n")
         print(band_chart(mix, min(shutil.get_terminal_size().columns, 80), unit))
         print(f"\n{mix.headline(unit)}")
         if mix.reason:

@@ -23,6 +23,7 @@ _ENDINGS, _VERDICT = "jaxmc/endings/", "jaxmc/verdict/"
 _POLL, _GRACE, _SAVING_GRACE, _PARTING = 0.2, 3, 120, 10  # seconds
 
 reporting = threading.Lock()  # while it is held, another's failure doesn't end process 0
+_connected = threading.Lock()  # the watcher takes it for good before it leaves the cluster
 _follower = threading.Event()
 
 
@@ -49,9 +50,13 @@ def run(place: cluster.Place, work: Callable[[], None], saves: bool) -> NoReturn
     if ending.cause and not leads():
         origin = f"process {place.process_id} on {socket.gethostname()}"
         ending = ending._replace(cause=f"{origin}: {ending.cause}")
-    client.key_value_set(f"{_ENDINGS}{place.process_id}", json.dumps([place.process_id, *ending]))
-    watcher.join()
-    os._exit(endings.CRASHED)  # the watcher lost the coordinator
+    try:
+        with _connected:
+            post = json.dumps([place.process_id, *ending])
+            client.key_value_set(f"{_ENDINGS}{place.process_id}", post)
+        watcher.join()
+    finally:  # only if the coordinator is lost
+        os._exit(endings.CRASHED)
 
 
 def _keep_quiet(follower: bool) -> None:
@@ -80,6 +85,7 @@ def _watch(client: Any, place: cluster.Place, saves: bool) -> NoReturn:
         time.sleep(_POLL)
     status = int(verdict[0][1])
     threading.Timer(_PARTING, os._exit, [status]).start()  # a dead process never says goodbye
+    _connected.acquire()
     try:
         jax.distributed.shutdown()
     finally:

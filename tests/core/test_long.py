@@ -9,6 +9,8 @@ from scipy import stats
 import jaxmc
 from jaxmc import ising
 from jaxmc.core import Kernel, Noise
+from jaxmc.core.archive import InMemory
+from jaxmc.core.devices.choice import Devices
 from jaxmc.core.observers import position
 from jaxmc.core.runner import Plan, Runner
 from jaxmc.core.starts import resolve_start
@@ -41,7 +43,9 @@ FORGETFUL = {
 def draws_from(key, kernel, start, first):
     """The positions after steps `first`, `first + 1` and so on, a row for each."""
     origin, noise = resolve_start(start, None, CHAINS), Noise.from_key(key).at(first)
-    runner = Runner(kernel, origin, noise, Plan([position], STEPS))
+    runner = Runner(
+        kernel, origin, noise, Plan([position], STEPS), archive=InMemory(STEPS, Devices())
+    )
     runner.advance(STEPS, Bar("", None, False))
     return np.moveaxis(runner.trace()[0], 1, 0).reshape(STEPS, -1)
 
@@ -88,8 +92,10 @@ class Clock(Kernel):
 def test_a_draw_comes_at_the_right_step_beyond_32_bits(key, first, thin):
     origin, due = resolve_start(np.zeros(2, np.uint32), None, 1), first + thin * (thin > 1)
     noise = Noise.from_key(key).at(due - 8)
-    runner = Runner(Clock(), origin, noise, Plan([position], 1), first, thin)
-    runner.steps = due - 8  # taking them would need a minute, or a month
+    runner = Runner(
+        Clock(), origin, noise, Plan([position], 1), first, thin, archive=InMemory(1, Devices())
+    )
+    runner.steps = runner._taken = due - 8  # taking them would need a minute, or a month
     runner.advance(8, Bar("", None, False))
     high, low = map(int, runner.trace()[0][0, 0])
     assert (high << 32) + low + 1 == due
