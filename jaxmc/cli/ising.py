@@ -12,7 +12,7 @@ import jaxmc
 from jaxmc.cli import figures, models
 from jaxmc.cli.endings import INTERRUPTED
 from jaxmc.cli.files import check_apart
-from jaxmc.cli.large import Saving, devices_field, large_run, print_devices
+from jaxmc.cli.large import Saving, large_run
 from jaxmc.cli.options import Json, Seed, count, key_of
 from jaxmc.cli.team import leads, reporting
 from jaxmc.host.text import counted
@@ -103,7 +103,7 @@ def ising(
     try:
         # JAX may swallow a KeyboardInterrupt, or crash if it arrives during a compilation.
         with suppress(KeyboardInterrupt), deferred_interrupt() as pressed:
-            done[:] = jaxmc.ising.scan(
+            jaxmc.ising.scan(
                 key,
                 chosen,
                 betas=betas,
@@ -213,9 +213,8 @@ def _show(result: "Scan", settings: dict[str, Any] | None) -> None:
     from jaxmc.cli.text import print_json
 
     if settings:
-        print_json(settings | result.to_dict() | devices_field(result))
+        print_json(settings | result.to_dict())
     else:
-        print_devices(result)
         print(result)
     if failed := [point for point in result if not point.equilibrated]:
         other = "" if "tempering" in failed[0].kernel else ", or try --tempering"

@@ -11,7 +11,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from jaxmc.cli import cluster, endings, team
-from jaxmc.host.text import listing
 
 Saving = dict[str, Any]  # the library's `checkpoint` and `checkpoint_every`, where they are given
 
@@ -84,12 +83,3 @@ def _is_same(path: Path, other: Path) -> bool:
     if path.exists() and other.exists():
         return path.samefile(other)
     return path.resolve() == other.resolve()
-
-
-def devices_field(result: Any) -> dict[str, Any]:
-    return {"devices": list(result.devices)} if hasattr(result, "devices") else {}
-
-
-def print_devices(result: Any) -> None:
-    if len(devices := getattr(result, "devices", ())) > 1:
-        print(f"On {len(devices):,} devices: {listing(devices)}")

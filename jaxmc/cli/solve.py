@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import jaxmc
 from jaxmc.cli.endings import INTERRUPTED
-from jaxmc.cli.large import devices_field, large_run, print_devices
+from jaxmc.cli.large import large_run
 from jaxmc.cli.options import Json, Seed, count, key_of
 from jaxmc.host.text import printable
 
@@ -157,11 +157,9 @@ def _report(
 
     members = [labels[i] for i in result.members.tolist()]
     if as_json:
-        print_json(result.to_dict() | {"solution": members, "seed": seed} | devices_field(result))
+        print_json(result.to_dict() | {"solution": members, "seed": seed})
     else:
-        print(title)
-        print_devices(result)
-        print()
+        print(title, end="\n\n")
         if result.rounds:
             rows = ([f"{r.sweeps:,}", f"{r.value:,.15g}", f"{r.hits:,}"] for r in result.rounds)
             print_table(["sweeps", "best", f"chains of {result.chains:,}"], rows)

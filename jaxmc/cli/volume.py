@@ -11,7 +11,7 @@ from typer import Argument, Option
 import jaxmc
 from jaxmc.cli import figures
 from jaxmc.cli.files import check_apart
-from jaxmc.cli.large import devices_field, large_run, print_devices
+from jaxmc.cli.large import large_run
 from jaxmc.cli.options import Confidence, Json, Seed, count, key_of
 from jaxmc.cli.team import leads
 from jaxmc.host.text import counted, printable
@@ -93,10 +93,9 @@ def volume(
                 chains=chains,
                 **shared,
             )
-            content |= result.to_dict() | devices_field(result)
+            content |= result.to_dict()
             if not as_json:
                 print(f"{printable(file.name)}: {body}")
-                print_devices(result)
                 _report(result)
         if out and samples:
             points = jaxmc.volume.sample(jax.random.fold_in(key, 1), body, samples, **shared)

@@ -95,7 +95,7 @@ def test_options_build_the_model(command, monkeypatch, tmp_path, options, expect
     monkeypatch.chdir(tmp_path)
     (tmp_path / "g.txt").write_text("a b 0.5\nb c -1.5\n")
     seen = []
-    monkeypatch.setattr(ising, "scan", lambda _, models, **__: seen.extend(models) or [])
+    monkeypatch.setattr(ising, "scan", lambda _, models, **__: seen.extend(models))
     command(f"ising {options}")
     for found, model in zip(seen, expected(), strict=True):
         assert str(found) == str(model)

@@ -45,6 +45,8 @@ def slurm(port, process, nodes=1):
 def launch(tmp_path):
     """Starts the command in a process, with a folder of its own as on a host of its own."""
     started = []
+    # A job in the background ignores Ctrl-C, and its children would inherit that.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(line, host=0, **environment):
         (folder := tmp_path / str(host)).mkdir(exist_ok=True)
@@ -62,6 +64,7 @@ def launch(tmp_path):
         return process
 
     yield start
+    signal.signal(signal.SIGINT, usual)
     for process in started:
         process.kill()
         process.communicate()
@@ -236,3 +239,17 @@ def test_a_stopped_study_resumes_to_the_result_of_an_unbroken_one(command, launc
     saved = path.read_bytes()
     assert is_refused(command(line, "--checkpoint", path, "--seed", 1), "study")
     assert path.read_bytes() == saved
+
+
+@pytest.mark.slow
+def test_a_scan_resumes_after_ctrl_c(command, launch, tmp_path):
+    line, path = "ising -L 8 -T 3,4 --kernel heat-bath --steps 2e4 --json", tmp_path / "0" / "scan"
+    process = launch(f"{line} --checkpoint scan --checkpoint-every 0")
+    empty = wait_for(lambda: path.exists() and path.stat().st_size, process)
+    wait_for(lambda: path.stat().st_size > empty, process)
+    process.send_signal(signal.SIGINT)
+    status, _, err = ended(process)
+    assert (status, err) == (130, "jaxmc: stopped; the same command resumes from 'scan'\n")
+    unbroken = command(line)
+    assert command(line, "--checkpoint", path) == unbroken
+    assert command(line, "--checkpoint", path) == unbroken
