@@ -57,8 +57,8 @@ def sized(full: int, small: int) -> int:
     return small if OPTIONS.small else full
 
 
-def timed(*contenders: tuple[Sweeps, int]) -> np.ndarray:
-    return rates(*contenders, rounds=sized(3, 1), duration=0.01 if OPTIONS.small else 0.25)
+def timed(*contenders: tuple[Sweeps, int], duration: float = 0.25) -> np.ndarray:
+    return rates(*contenders, rounds=sized(3, 1), duration=0.01 if OPTIONS.small else duration)
 
 
 def normal(x: Array) -> Array:
@@ -221,11 +221,13 @@ def time_spins(
     model: Callable[[], ising.Model],
     chains: int = 4096,
     target: str = "-",
+    betas: int = 1,
     **more: Any,
 ) -> tuple[str, ...]:
     kernel, chains = build(built := model(), CRITICAL), sized(chains, min(chains, 256))
-    updates = 1 if build is ising.glauber else built.sites * built.replicas
-    (rate,) = timed(ours(kernel, "up", chains, updates, **more))
+    updates = 1 if build is ising.glauber else built.sites * built.replicas * betas
+    long = "mesh" in more or target != "-"  # so that the cost of a call itself doesn't show
+    (rate,) = timed(ours(kernel, "up", chains, updates, **more), duration=1.5 if long else 0.25)
     return "x".join(map(str, built.shape)), f"{chains:,}", f"{rate:,.4g}", target
 
 
@@ -254,7 +256,7 @@ def spins() -> Iterator[Line]:
     yield "`houdayer`, +-J", line(ising.houdayer, partial(glass, 64, 2, replicas=2))
     yield "`heat_bath`, +-J", line(ising.heat_bath, partial(glass, 32, 3))
     yield "`heat_bath`, Gaussian", line(ising.heat_bath, partial(glass, 32, 3, "gaussian"))
-    yield "Tempering, 8 betas as one update", line(tempered, partial(glass, 16, 3))
+    yield "Tempering, 8 betas, +-J", line(tempered, partial(glass, 16, 3), betas=8)
 
 
 def plain_step(key: Array, x: Array, density: Array) -> tuple[Array, Array]:
