@@ -36,8 +36,8 @@ def identity(
 
     digests = []
     foreign: dict[Any, Kernel] = {}  # one of each class of the user's own
-    for kernel in uncalled(list(kernels)):
-        digest = Digest().add(jax.tree.map(summed_up, kernel, is_leaf=_is_model))
+    for kernel in kernels:
+        digest = Digest().add(uncalled(jax.tree.map(summed_up, kernel, is_leaf=_is_model)))
         digests.append(digest.text())
         if digest.foreign:
             foreign.setdefault(jax.tree.structure(kernel), kernel)
