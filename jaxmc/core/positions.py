@@ -13,8 +13,11 @@ from jaxmc.core.xla import tuned_jit
 
 
 def _positions(kernel: Kernel, state: State, *, split: Split | None) -> Position:
-    positions = kernel.positions(state)
-    return positions if split is None else split.as_result(positions)
+    if split is None:
+        return kernel.positions(state)
+    with split.announced():
+        positions = kernel.positions(state)
+    return split.as_result(positions)
 
 
 _compiled = tuned_jit(_positions, static_argnames="split")
