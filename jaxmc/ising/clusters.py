@@ -19,7 +19,7 @@ from jaxmc.ising.bonds import draw_anchors, draw_bonds, edge_words, flood
 from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.rules import HOLD
-from jaxmc.ising.seats import Seats
+from jaxmc.ising.seats import AllSeats
 from jaxmc.ising.sweep import sweep
 
 MAX_COUNT = 2**20
@@ -146,12 +146,12 @@ class Seeded(IsingKernel):
     def _sown(self, noise: Noise, state: Packed) -> Packed:
         """The seeds. They don't depend on the spins, so given the bonds the move undoes itself."""
         empty = jnp.zeros_like(state.joined())
-        seats = Seats.of(empty)
-        sites = jnp.full(len(seats.bit), self.model.sites, np.int32)
-        moving = draws.uniforms(noise, 1, len(sites), 0)[0] > HOLD
+        seats = AllSeats.seated(state.seating)
+        sites = jnp.full(seats.count, self.model.sites, np.int32)
+        moving = seats.arranged(draws.uniforms(noise, 1, len(sites), 0)[0]) > HOLD
 
         def sow(turn: Array, words: Array) -> Array:
-            row = draws.below(noise.fork(turn), sites, 0)
+            row = seats.arranged(draws.below(noise.fork(turn), sites, 0))
             return seats.add(words, row, moving & ~seats.read(words, row))
 
         return state.with_rows(lax.fori_loop(np.int32(0), self.seeds, sow, empty))

@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxmc.core.devices.reshaping import grouped, resized, ungrouped
+from jaxmc.core.devices.split import device_count
 from jaxmc.core.trees import pytree, static
 from jaxmc.core.xla import materialize, transposed
 from jaxmc.ising.bits import WORD, by_bit, count_bits, mask_of, signed_sum, to_word
@@ -48,13 +50,22 @@ class Seating:
     def spread(self, values: Array) -> Array:
         """From (*copies, ...) to (stack, lane, 32, ...)."""
         rest = values.shape[len(self.copies) :]
-        spare = [(0, 0), (0, -self.blocks[1] % WORD)] + [(0, 0)] * len(rest)
-        return jnp.pad(values.reshape(*self.blocks, *rest), spare).reshape(*self.shape, WORD, *rest)
+        runs = values.reshape(self.copies[0], -1, *rest)
+        if self.samples:
+            seats = resized(runs, 1, self.shape[1] * WORD)
+        else:
+            seats = grouped(ungrouped(runs, 0, self.blocks[1]), 0, math.prod(self.shape), WORD)
+        return seats.reshape(*self.shape, WORD, *rest)
 
     def collect(self, values: Array) -> Array:
         """The inverse of `spread`."""
         (count, length), rest = self.blocks, values.shape[3:]
-        return values.reshape(count, -1, *rest)[:, :length].reshape(*self.copies, *rest)
+        if self.samples:
+            runs = values.reshape(count, -1, *rest)[:, :length]
+        else:
+            seats = ungrouped(values.reshape(-1, *values.shape[2:]), 0, length)
+            runs = grouped(seats, 0, self.copies[0], length // self.copies[0])
+        return runs.reshape(*self.copies, *rest)
 
 
 @pytree
@@ -84,13 +95,13 @@ class Packed:
     def pack(cls, layout: Layout, seating: Seating, spins: Array) -> Self:
         """From spins shaped (*copies, site)."""
         words = materialize(lambda: to_word(seating.spread(spins > 0), 2))
-        by_site = words.swapaxes(1, 2) if words.shape[1] == 1 else transposed(words)
+        by_site = words.swapaxes(1, 2) if words.shape[1] == 1 else _transposed(words)
         rows = jnp.split(layout.site_of_row, layout.part_sizes[:-1])
         return cls(tuple(by_site[:, members] for members in rows), seating)
 
     def unpack(self, layout: Layout) -> Array:
         """To int8 spins shaped (*copies, site)."""
-        words = transposed(self.by_site(layout))[:, :, None]
+        words = _transposed(self.by_site(layout))[:, :, None]
         places = np.arange(min(self.seating.blocks[1], WORD), dtype=np.uint32)[None, None, :, None]
         return self.seating.collect(2 * ((words >> places) & 1).astype(np.int8) - 1)
 
@@ -114,7 +125,7 @@ class Packed:
 
     def per_copy(self, values: Array) -> Array:
         """From (stack, 32, lane) to the shape of the copies."""
-        return self.seating.collect(transposed(values))
+        return self.seating.collect(_transposed(values))
 
     def where(self, mask: Array, other: Self) -> Self:
         """The chains or copies that `mask` marks from this state, and the rest from the other."""
@@ -143,6 +154,11 @@ class Packed:
     def facing(self, part: int) -> Array:
         """The part that holds the neighbours of a part's sites."""
         return self.parts[-1 - part]
+
+
+def _transposed(array: Array) -> Array:
+    """`transposed` goes through one flat array, which can't stay divided among devices."""
+    return transposed(array) if device_count() == 1 else materialize(lambda: array.swapaxes(-1, -2))
 
 
 def indices(shape: tuple[int, ...], first_row: Array | int) -> tuple[Array, Array]:

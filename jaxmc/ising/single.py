@@ -18,7 +18,7 @@ from jaxmc.ising.bits import count_bits
 from jaxmc.ising.kernels import HeatBath
 from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
-from jaxmc.ising.seats import Seats
+from jaxmc.ising.seats import AllSeats, Seats
 
 
 def glauber(model: Model, beta: Any) -> "Glauber":
@@ -84,7 +84,7 @@ class Joined:
     """The spins with all rows in one part. On the complete graph, also each seat's up spins."""
 
     spins: Packed
-    ups: Array | None
+    ups: Array | None  # (stack, lane, 32)
 
 
 @pytree
@@ -97,8 +97,8 @@ class Glauber(IsingKernel):
 
     def step(self, noise: Noise, state: Joined) -> tuple[Joined, dict[str, Array]]:
         (words,), lists, rule = state.spins.parts, self.lists, self.rule()
-        seats = Seats.of(words)
-        choice = draws.below(noise, jnp.broadcast_to(lists.choices, len(seats.bit)), 0)
+        seats = AllSeats.seated(state.spins.seating)
+        choice = seats.arranged(draws.below(noise, jnp.broadcast_to(lists.choices, seats.count), 0))
         row = materialize(lambda: choice if lists.free is None else look_up(lists.free, choice))
         old = seats.read(words, row)
         if state.ups is None:
@@ -107,42 +107,45 @@ class Glauber(IsingKernel):
             others = 2 * (state.ups - old.astype(np.int32)) - (self.model.sites - 1)
             pull = rule.coupling * others.astype(rule.coupling.dtype)
         pull += rule.field if lists.field is None else seats.entry(lists.field, row)
-        new = rule.chance(pull).exceeds(*draws.words(noise, 2, len(row), 1))
+        new = rule.chance(pull).exceeds(*map(seats.arranged, draws.words(noise, 2, seats.count, 1)))
         change = jnp.where(lists.choices > 0, new.astype(np.int32) - old.astype(np.int32), 0)
         spins = state.spins.with_part(0, seats.add(words, row, change))
         return Joined(spins, None if state.ups is None else state.ups + change), {}
 
-    def _pull(self, words: Array, seats: Seats, row: Array) -> Array:
-        lists, reach = self.lists, self.lists.reach
-        start, degree = look_up(lists.start, row), look_up(lists.degree, row)
-
-        def piece(seats: Seats, first: Array, left: Array) -> Array:
-            slots = lax.iota(np.int32, reach)[:, None]
-            entry = jnp.minimum(first[None] + slots, len(lists.neighbours) - 1)
-            weight = jnp.where(slots < left[None], seats.entry(lists.weight, entry), 0)
-            up = seats.read(words, look_up(lists.neighbours, entry))
-            return jnp.where(up, weight, -weight).sum(axis=0)
-
-        pull = piece(seats, start, degree)
-        if not lists.hubs:
+    def _pull(self, words: Array, seats: AllSeats, row: Array) -> Array:
+        start, degree = look_up(self.lists.start, row), look_up(self.lists.degree, row)
+        pull = self._piece(words, seats, start, degree)
+        if not self.lists.hubs:
             return pull
-        # The further pieces of all chains queue up, so a hub costs only the chains that chose it.
+        return seats.on_each_device(self._further_pieces, words, start, degree, pull)
+
+    def _piece(self, words: Array, seats: Seats, first: Array, left: Array) -> Array:
+        lists = self.lists
+        slots = lax.broadcasted_iota(np.int32, (lists.reach, *first.shape), 0)
+        entry = jnp.minimum(first[None] + slots, len(lists.neighbours) - 1)
+        weight = jnp.where(slots < left[None], seats.entry(lists.weight, entry), 0)
+        up = seats.read(words, look_up(lists.neighbours, entry))
+        return jnp.where(up, weight, -weight).sum(axis=0)
+
+    def _further_pieces(self, words: Array, start: Array, degree: Array, pull: Array) -> Array:
+        """Those of all chains queue up, so a hub costs only the chains that chose it."""
+        seats, reach, count = Seats.of(words), self.lists.reach, len(pull)
         further = jnp.maximum(degree - 1, 0) // reach
         ends = jnp.cumsum(further, dtype=np.int32)
 
         def serve(loop: tuple[Array, Array]) -> tuple[Array, Array]:
-            place = loop[0] + lax.iota(np.int32, len(row))
-            owner = jnp.minimum(jnp.searchsorted(ends, place, "right"), len(row) - 1)
+            place = loop[0] + lax.iota(np.int32, count)
+            owner = jnp.minimum(jnp.searchsorted(ends, place, "right"), count - 1)
             done = reach * (place - (ends - further)[owner] + 1)
-            more = piece(seats.at(owner), start[owner] + done, degree[owner] - done)
-            return loop[0] + len(row), loop[1].at[owner].add(more)
+            more = self._piece(words, seats.at(owner), start[owner] + done, degree[owner] - done)
+            return loop[0] + count, loop[1].at[owner].add(more)
 
         return lax.while_loop(lambda loop: loop[0] < ends[-1], serve, (jnp.int32(0), pull))[1]
 
     def enclose(self, spins: Packed) -> Joined:
         words, ups = spins.joined(), None
         if self.model.complete:
-            ups = count_bits(lambda: words[:, :, None]).swapaxes(1, 2).ravel()
+            ups = count_bits(lambda: words[:, :, None]).swapaxes(1, 2)
         return Joined(dataclasses.replace(spins, parts=(words,)), ups)
 
     def focus(self, state: Joined) -> tuple[Kernel, Packed]:

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple, Self, cast
 
@@ -16,6 +16,7 @@ import numpy as np
 from jaxmc.core.devices.choice import Devices, holding
 from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.devices.padding import unpadding
+from jaxmc.core.devices.split import Split
 from jaxmc.core.functions import refreshed
 from jaxmc.core.identity import identity
 from jaxmc.core.job import Job, fitted
@@ -180,14 +181,18 @@ class Furnace:
 
 def chosen_positions(kernel: Kernel, state: State, chains: Any) -> Position:
     """Of a furnace's kernel and state, on the host. No other chains leave their devices."""
-    with holding(state).in_use():
-        return fetched(_chosen(kernel, state, chains))
+    with (devices := holding(state)).in_use():
+        return fetched(_chosen(kernel, state, chains, split=devices.split((), ())))
 
 
-@jax.jit
+@partial(jax.jit, static_argnames="split")
 @unpadding
-def _chosen(kernel: Kernel, state: State, chains: Any) -> Position:
-    return jax.tree.map(lambda x: x[chains], kernel.positions(state))
+def _chosen(kernel: Kernel, state: State, chains: Any, *, split: Split | None) -> Position:
+    with split.announced() if split else nullcontext():
+        # A single index would be a dynamic slice, for which XLA gathers all the chains.
+        some = jnp.broadcast_to(chains, chains.shape or (2,))
+        found = jax.tree.map(lambda x: x[some], kernel.positions(state))
+        return found if chains.ndim else jax.tree.map(lambda x: x[0], found)
 
 
 def _stretch(

@@ -1,5 +1,6 @@
 """The walk on Z^d, on a torus, in a box or in a region."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -9,13 +10,15 @@ from jaxmc.core.kernel import Equilibrium, Faults, Order, Position
 from jaxmc.core.light import Light
 from jaxmc.core.noise import Noise
 from jaxmc.core.trees import pytree
-from jaxmc.core.xla import materialize
+from jaxmc.core.xla import look_up, materialize
 from jaxmc.walks import couplings
 from jaxmc.walks.base import Walk
 from jaxmc.walks.rule import Rule
 from jaxmc.walks.spaces import Box, Grid, Region, Space, farthest
 
 _FEW_AXES = 10  # beyond these, changing one coordinate in place is quicker than passing over all
+# With the chains declared as a batch, XLA divides a scatter among devices. vmap would transpose.
+_BY_CHAIN = lax.ScatterDimensionNumbers((), (0,), (0,), (1,), (0,))
 
 
 def lattice_kernel(rule: Rule, space: Space) -> "Lattice":
@@ -56,10 +59,12 @@ class Lattice(Walk):
     def move_in_place(self, numbers: Array, state: Array) -> tuple[Array, Array, Array, Array]:
         """The new state; and per chain an axis, with its coordinate before and after."""
         axis, sign = jnp.maximum(jnp.abs(numbers) - 1, 0), jnp.sign(numbers).astype(state.dtype)
-        entry = state.at[axis, lax.iota(np.int32, len(axis))]
-        before = materialize(lambda: entry.get(mode="promise_in_bounds"))
+        before = materialize(lambda: jax.vmap(look_up, (1, 0))(state, axis))
         after = self.space.shifted(before, sign, axis)
-        return entry.set(after, mode="promise_in_bounds", unique_indices=True), axis, before, after
+        moved = lax.scatter(
+            state, axis[:, None], after, _BY_CHAIN, unique_indices=True, mode="promise_in_bounds"
+        )
+        return moved, axis, before, after
 
     def init(self, positions: Position) -> Array:
         return self.points(positions).astype(int)
