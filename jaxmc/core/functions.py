@@ -39,11 +39,12 @@ class _Version:
         if signature not in self._seen:
             self._seen[signature] = self._fingerprint(signature)
 
+    def is_reusable(self) -> bool:
+        return len(self._seen) <= _MOST_SIGNATURES and self.is_current()
+
     def is_current(self) -> bool:
         try:
-            return len(self._seen) <= _MOST_SIGNATURES and all(
-                self._fingerprint(signature) == known for signature, known in self._seen.items()
-            )
+            return all(self._fingerprint(kind) == known for kind, known in self._seen.items())
         except Exception:  # it no longer takes arguments that it once took
             return False
 
@@ -120,7 +121,7 @@ def refreshed(tree: T) -> T:
     def latest(function: Callable[..., Any]) -> _Version:
         # `thing.method` is a new object every time; other callables may not be hashable.
         place = _latest(function if isinstance(function, MethodType) else id(function))
-        if not place or not place[0].is_current():
+        if not place or not place[0].is_reusable():
             place[:] = [_Version(function)]
         return place[0]
 

@@ -3,13 +3,13 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 import jax
 
-from jaxmc.core.devices.choice import Devices
+from jaxmc.core.devices.choice import Devices, untyped
 from jaxmc.core.devices.cluster import SAME_CALL
 from jaxmc.core.functions import refreshed
 from jaxmc.core.kernel import Kernel
@@ -85,7 +85,8 @@ class Job:
         """Around the call's work. It resumes from a user's `checkpoint`, and holds back signals."""
         if checkpoint is None and every is not None:
             raise ValueError("checkpoint_every needs a checkpoint")
-        with self.devices.in_use():
+        with self.devices.in_use(), ExitStack() as ending:
+            ending.callback(lambda: self.journal.close())
             if checkpoint is not None:
                 self.checkpoint = Checkpoint(checkpoint, every, self.cluster)
             own = fingerprint() if self.checkpoint or self.cluster.joined else {}
@@ -95,8 +96,12 @@ class Job:
                 return
             self.journal = Journal(self.checkpoint.open(kind, own).progress)
             self._record = Record(kind, None, own)
-            with self._signals:
-                yield
+            try:
+                with self._signals:
+                    yield
+            except Exception:
+                self.checkpoint.remove_if_blank()
+                raise
 
     def pause(self, step: int, chunk: int) -> int:
         """Between two chunks, save or stop if it is time to. Returns the next chunk's length.
@@ -142,8 +147,7 @@ def fitted(devices: Devices, kernel: Kernel, start: Start) -> Devices:
     """The devices, knowing where this kernel's state has its chains."""
     if len(devices.members) < 2:
         return devices
-    noise = Noise.from_key(jax.random.key(0))
-    kernel, start = refreshed((kernel, start))
+    kernel, start, noise = untyped(refreshed((kernel, start, Noise.from_key(jax.random.key(0)))))
 
     def state_of(chains: int) -> Any:
         value = start.value
@@ -155,7 +159,11 @@ def fitted(devices: Devices, kernel: Kernel, start: Start) -> Devices:
             kernel, dataclasses.replace(start, value=value, chains=chains), noise
         )
 
-    return devices.fitted(state_of(start.chains), state_of(start.chains + 1024))
+    with devices.in_use():
+        shapes = more = state_of(start.chains)
+        with suppress(Exception):  # a user's kernel may have a parameter for each chain
+            more = state_of(start.chains + 1024)
+    return devices.fitted(shapes, more)
 
 
 _built = jax.jit(lambda kernel, start, noise: start.build(kernel, noise)[0])

@@ -136,7 +136,7 @@ def axes_of(carry: Carry, devices: Devices, chains: int) -> Carry:
     """The carry with each array replaced by its axis of chains."""
 
     def at(axis: int, tree: Any) -> Any:
-        return jax.tree.map(lambda _: axis, tree)
+        return devices.axes_of_readings(tree, axis)
 
     def of_tally(tally: Tally) -> Tally:
         kept = tally.kept and Store(at(0, tally.kept.draws), at(1, tally.kept.waiting), WHOLE)
@@ -146,5 +146,5 @@ def axes_of(carry: Carry, devices: Devices, chains: int) -> Carry:
     if carry.backlog:
         states = jax.tree.map(lambda axis: axis if axis == WHOLE else axis + 1, state)
         backlog = Backlog(states, WHOLE, of_tally(carry.backlog.earlier))
-    noise = at(WHOLE, carry.noise)
+    noise = jax.tree.map(lambda _: WHOLE, carry.noise)
     return Carry(noise, state, of_tally(carry.observed), of_tally(carry.info), backlog)

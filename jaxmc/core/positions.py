@@ -28,7 +28,9 @@ def require_positions(kernel: Kernel, state: State) -> Split | None:
     devices, shapes = holding(state), _compiled().eval_shape(kernel, state, split=None)
     split = devices.split(shapes, jax.tree.map(lambda _: 0, shapes))
     needed = memory.size_of(shapes) if split is None else split.size_of(shapes)
-    memory.require(needed, "storing the positions", "use fewer chains", devices.local)
+    devices.cluster.together(
+        lambda: memory.require(needed, "storing the positions", "use fewer chains", devices.local)
+    )
     return split
 
 

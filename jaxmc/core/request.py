@@ -83,7 +83,7 @@ class Request:
             try:
                 run = self._sample(job, archive, progress)
             except BaseException:
-                if isinstance(archive, OnDisk) and not job.checkpoint:
+                if isinstance(archive, OnDisk) and (not job.checkpoint or job.checkpoint.blank):
                     archive.discard()
                 raise
             if is_traced(run):
@@ -118,6 +118,8 @@ class Request:
         with Bar("sampling", left, progress) as bar:
             runner.advance(left, bar)
 
+        if isinstance(archive, OnDisk):  # a resumed run knows finished files only by their draws
+            job.save()
         warn_of(rejections := runner.rejections())
         run = report(runner, rejections, self.names, self.start.chains, steps, burn_in, thin)
         if tuned is None:

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from jaxmc.core.devices.fetching import for_user
+from jaxmc.core.devices.fetching import fetched, for_user
 from jaxmc.core.kernel import Faults, Kernel, Position
 from jaxmc.core.storage.arrayfile import DrawsFile
 from jaxmc.core.storage.container import Record
@@ -112,9 +112,11 @@ class Run(Result):
             raise TypeError("a run can be saved only outside jit and vmap")
 
         def refer(draws: Any) -> Any:
-            if not isinstance(draws, np.memmap):
+            if not isinstance(draws, np.memmap) or draws.filename is None or draws.ndim < 2:
                 return draws
-            return DrawsFile.of(os.path.relpath(str(draws.filename), path.parent), draws)
+            file = DrawsFile.of(os.path.relpath(draws.filename, path.parent), draws)
+            # A map outlives a file that is deleted, and may have been cut.
+            return draws if file.found_in(Path(draws.filename)) is None else file
 
         try:
             final = self._final()
@@ -146,7 +148,7 @@ class Run(Result):
         from arviz_base import from_dict
 
         # With many short chains, ArviZ would warn that the two axes look swapped.
-        posterior = {name: np.asarray(draws) for name, draws in named_leaves(self.trace)}
+        posterior = {name: np.asarray(x) for name, x in named_leaves(fetched(self.trace))}
         return from_dict({"posterior": posterior}, check_conventions=False)
 
     def __repr__(self) -> str:

@@ -13,7 +13,7 @@ from jax import Array
 
 from jaxmc.core import loop, memory
 from jaxmc.core.archive import Archive
-from jaxmc.core.devices.choice import Devices
+from jaxmc.core.devices.choice import Devices, untyped
 from jaxmc.core.devices.cluster import Cluster
 from jaxmc.core.devices.fetching import released
 from jaxmc.core.devices.padding import is_padded, unpadding
@@ -61,13 +61,10 @@ class Runner:
         archive: Archive | None = None,
         last: float = math.inf,
     ) -> None:
-        kernel, origin, plan = refreshed((kernel, origin, plan or Plan([], None)))
-        self.job, self._archive, self._first_draw, self._thin = (
-            job or Job(),
-            archive,
-            first_draw,
-            thin,
-        )
+        plan = plan or Plan([], None)
+        kernel, origin, plan, noise = untyped(refreshed((kernel, origin, plan, noise)))
+        self.job, self._archive = job or Job(), archive
+        self._first_draw, self._thin = first_draw, thin
         self.steps = self._taken = 0  # a resumed runner has taken more than it has been asked for
         self._depth = self.job.journal.depth
         inputs = kernel, plan, origin, noise

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
+import jax
+import numpy as np
 from jax import Array
 
-from jaxmc.core.devices.choice import Devices
+from jaxmc.core.devices.choice import Devices, untyped
 from jaxmc.core.functions import refreshed
 from jaxmc.core.job import fitted
 from jaxmc.core.kernel import Kernel, Position, check_kernel
@@ -75,10 +77,16 @@ def sample(
     burn_in = _burn_in(kernel, burn_in)
     kept = path_of("keep", keep) if isinstance(keep, str | PathLike) else bool(keep)
     named = named_observables(observe, bool(kept))
-    kernel, origin, observables = refreshed((kernel, origin, list(named.values())))
+    kernel, observables = jax.tree.map(_own, (kernel, list(named.values())))
+    kernel, origin, noise, observables = untyped(refreshed((kernel, origin, noise, observables)))
     request = Request(kernel, origin, noise, list(named), observables, steps, burn_in, thin, kept)
     devices = fitted(Devices.of(mesh), kernel, origin)
     return request.run(devices, [], progress, checkpoint, checkpoint_every)
+
+
+def _own(x: Any) -> Any:
+    """The result may be extended or saved after the user has refilled a NumPy array."""
+    return x.copy() if type(x) is np.ndarray and x.flags.writeable else x
 
 
 def _burn_in(kernel: Kernel, burn_in: int | None) -> int | None:

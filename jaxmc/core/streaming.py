@@ -85,7 +85,12 @@ class OnDisk(Archive):
     def _source(self, file: Path, draft: Path, earlier: DrawsFile | None) -> Path | None:
         """The file that has the draws so far. No other run's draws are ever replaced."""
         own = [each for each in (draft, file) if earlier and earlier.found_in(each) is not None]
-        if file.exists() and (file not in own or arrayfile.mapped(file).shape[1] > self.keep):
+        if file in own and (held := arrayfile.mapped(file).shape[1]) > self.keep:
+            raise FileExistsError(
+                f"{file} holds {held:,} draws of this run, and would be cut to {self.keep:,}: "
+                "ask for at least as many steps as made them"
+            )
+        if file.exists() and not (file in own or (own and arrayfile.begins(draft, file))):
             raise FileExistsError(f"{file} holds other draws: delete it, or name another folder")
         if earlier and not own:
             raise ValueError(f"the run's draws so far are missing from {self._folder}, or changed")

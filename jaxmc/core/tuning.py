@@ -23,7 +23,7 @@ from jaxmc.host.progress import Bar
 MAX_TUNING_STEPS = 2**31 - 1
 RESTARTS = "chains that had fallen far behind in burn-in were restarted from others"
 _ROUNDS = (1000, 2000, 4000, 8000, 16_000, 32_000)
-_RESCUES = np.array([0.5, 0.6, 0.7])  # shares of a round: late, so that every mode has its chains
+_RESCUES = 0.5, 0.6, 0.7  # shares of a round: late, so that every mode has its chains
 _SIGMAS = 5.5
 
 
@@ -100,7 +100,7 @@ class _Adapting(Kernel):
         progress = time.astype(float) / jnp.asarray(self.length, float)
         tuning = self.inner.retune(burning.tuning, state, info, progress)
         moved = _Burning(state, tuning, burning.steps + 1, burning.marked, burning.restarts)
-        due = (jnp.asarray(self.length, float) * _RESCUES).astype(time.dtype) == time
+        due = (jnp.asarray(self.length, float) * jnp.array(_RESCUES)).astype(time.dtype) == time
         return lax.cond(due.any(), self._rescue, lambda same, _: same, moved, due[-1]), {}
 
     def _rescue(self, burning: _Burning, last: Array) -> _Burning:

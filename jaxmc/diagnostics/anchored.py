@@ -17,7 +17,6 @@ from jaxmc.diagnostics.lower import Reference
 from jaxmc.diagnostics.meeting import Meeting
 from jaxmc.diagnostics.pairs import HOLD, Coupled, Paired, run_until_met
 from jaxmc.diagnostics.setting import Purpose, Setting
-from jaxmc.host import memory
 
 _HOST_COPIES = 12  # of the draws, while they are made and moved
 _init = jax.jit(lambda kernel, positions: kernel.init(positions))
@@ -32,7 +31,7 @@ def anchored_by(setting: Setting, equilibrium: Equilibrium, eps: float, averaged
     """Pairs of the lumped chain if there is one: they meet sooner, and at less cost."""
     if (lumped := equilibrium.lumped()) and (pi := lumped.stationary()) is not None:
         return anchored(_of_lumped(setting, lumped, eps, averaged), lumped, pi, averaged)
-    draws = _draws(equilibrium, setting.generator(Purpose.LEAD), setting.chains)
+    draws = _draws(setting, equilibrium, Purpose.LEAD)
     return _meeting(setting, draws, equilibrium.period, averaged)
 
 
@@ -46,7 +45,7 @@ def reference_by(
     if lumped and (pi := lumped.stationary()) is not None:
         return _of_lumped(setting, lumped, eps, averaged), reference_of(lumped, pi)
     setting = dataclasses.replace(setting, summary=equilibrium.summary(start))
-    draws = _draws(equilibrium, setting.generator(Purpose.LATE), setting.chains)
+    draws = _draws(setting, equilibrium, Purpose.LATE)
     return setting, Reference(setting.cloud(_init(setting.kernel, draws)), "exact samples")
 
 
@@ -55,9 +54,9 @@ def _of_lumped(setting: Setting, lumped: Solution, eps: float, averaged: bool) -
     return setting.about(lumped.kernel(), start)
 
 
-def _draws(equilibrium: Equilibrium, generator: np.random.Generator, count: int) -> Position:
-    needed = _HOST_COPIES * count * size_of(equilibrium.draws(generator, 1))
-    memory.require(needed, "this study", "use fewer chains")
+def _draws(setting: Setting, equilibrium: Equilibrium, purpose: Purpose) -> Position:
+    generator, count = setting.generator(purpose), setting.chains
+    setting.require_on_host(_HOST_COPIES * count * size_of(equilibrium.draws(generator, 1)))
     return equilibrium.draws(generator, count)
 
 

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxmc.core.devices.fetching import fetched
 from jaxmc.core.noise import Noise
 from jaxmc.core.starts import is_number_list
 from jaxmc.core.trees import equal
@@ -112,7 +113,7 @@ def total_variation(
 def _points(name: str, sample: Any) -> Any:
     if is_traced(sample):
         raise TypeError("total_variation works on known values: call it outside jit and vmap")
-    tree = jax.tree.map(np.asarray, sample, is_leaf=is_number_list)
+    tree = jax.tree.map(np.asarray, fetched(sample), is_leaf=is_number_list)
     leaves = jax.tree.leaves(tree)
     if len({x.shape[:1] for x in leaves}) != 1 or not all(x.ndim and x.size for x in leaves):
         shapes = jax.tree.map(np.shape, tree)

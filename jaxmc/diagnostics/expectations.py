@@ -63,7 +63,8 @@ def unbiased(
     )
     kernel.known_equilibrium()  # raises if there is no one stationary law
 
-    with setting.job.running("Run", partial(setting.fingerprint, {"steps": steps, "lag": lag}, {})):
+    asked = dataclasses.replace(setting, statistics=list(observables.values()))
+    with setting.job.running("Run", partial(asked.fingerprint, {"steps": steps, "lag": lag}, {})):
         setting = setting.frozen()
         return _estimate(setting.about(setting.kernel, setting.start), observables, steps, lag)
 

@@ -15,7 +15,6 @@ from jaxmc.diagnostics.events import Events
 from jaxmc.diagnostics.meeting import Meeting, meeting_times
 from jaxmc.diagnostics.sandwich import Extremes, Sandwich
 from jaxmc.diagnostics.setting import Setting
-from jaxmc.host import memory
 
 _HOST_BYTES = 48  # per value, while events are counted
 
@@ -30,7 +29,7 @@ def monotone(
     height = refreshed(as_observable("each statistic", order.height))
     observables = [height, *(setting.statistics if worst_case else setting.all_statistics)]
     needed = _HOST_BYTES * len(observables) * len(origin.starts) * origin.chains
-    memory.require(needed, "this study", "use fewer chains")
+    setting.require_on_host(needed)
 
     runner, events = setting.runner(Sandwich(kernel), origin, setting.root), Events(origin.chains)
     events.keep_in(setting.job.journal)

@@ -23,6 +23,7 @@ from jaxmc.core.starts import Start, resolve_start
 from jaxmc.core.storage.fingerprint import fingerprint
 from jaxmc.core.tuning import first_kernel, tune
 from jaxmc.diagnostics.clouds import Cloud, cloud_of, listed
+from jaxmc.host import memory
 from jaxmc.host.checks import check_untraced, whole
 from jaxmc.host.progress import Bar
 
@@ -77,7 +78,10 @@ class Setting:
         kernel, offered = refreshed((kernel, offered))
         job = Job(Devices.of(mesh))
         if job.devices.members:  # runs of several sizes will use them, on various devices
-            kernel, offered, root = released((kernel, offered, root))
+            with job.devices.in_use():
+                kernel, offered, root, origin, scouts = released(
+                    (kernel, offered, root, origin, scouts)
+                )
         return cls(kernel, None, origin, root, max_steps, offered, scouts, progress, job)
 
     def frozen(self) -> Self:
@@ -123,6 +127,9 @@ class Setting:
         self, kernel: Kernel, origin: Origin, noise: Noise, plan: Plan | None = None
     ) -> Runner:
         return Runner(kernel, origin, noise, plan, job=self.job)
+
+    def require_on_host(self, needed: int) -> None:
+        self.job.cluster.together(lambda: memory.require(needed, "this study", "use fewer chains"))
 
     def aside(self, tracked: bool = True) -> Self:
         """For a side run of a few chains. Unless it is tracked, a resumed study repeats it."""

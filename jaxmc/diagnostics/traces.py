@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxmc.core.devices.fetching import fetched, is_shared
 from jaxmc.core.run import Run
 from jaxmc.host.checks import is_traced
 
@@ -24,7 +25,7 @@ def checked(name: str, draws: Any, least_draws: int) -> np.ndarray:
     if np.ma.is_masked(draws):
         raise ValueError(f"{name} has masked entries")
     try:
-        array = np.asarray(draws)
+        array = np.asarray(fetched(draws) if is_shared(draws) else draws)
     except ValueError:
         raise ValueError(f"{name} has chains of different lengths") from None
     if array.dtype.kind == "V" and jnp.issubdtype(array.dtype, jnp.floating):  # bfloat16

@@ -128,6 +128,38 @@ def test_a_users_own_mesh_and_transformations(key):
     np.testing.assert_allclose(jax.pmap(mean)(keys), jax.vmap(mean)(keys), 1e-5)
 
 
+def test_arrays_on_an_explicit_mesh(key):
+    mesh = jax.make_mesh((4,), ("a",), axis_types=(jax.sharding.AxisType.Explicit,))
+
+    def run(numbers):
+        kernel = jaxmc.from_step(jax.tree_util.Partial(lambda n, _, x: x + n.sum(), numbers))
+        return jaxmc.sample(key, kernel, starts=numbers, steps=3, keep=True)
+
+    expected = run(np.arange(8))
+    divided = jax.device_put(np.arange(8), jax.NamedSharding(mesh, jax.P("a")))
+    assert_same(run(divided), expected)
+    with jax.set_mesh(mesh):
+        found = run(jnp.arange(8))
+    assert_same(found, expected)
+
+
+@pytree
+class Spread(Kernel):
+    shifts: jax.Array  # one for each chain
+
+    def init(self, positions):
+        return positions + self.shifts
+
+    def step(self, noise, state):
+        return state + self.shifts, {}
+
+
+def test_a_kernel_for_one_number_of_chains(key):
+    run = jaxmc.sample(key, Spread(jnp.arange(16)), 0, chains=16, steps=2)
+    np.testing.assert_array_equal(run.final, 3 * np.arange(16))
+    assert len(run.devices) == 8
+
+
 def test_a_fault_names_its_chain(key):
     kernel = jaxmc.from_step(lambda _, x: jnp.sqrt(x))
     starts = np.where(np.arange(UNEVEN) == 299, -1.0, 1.0)

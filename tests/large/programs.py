@@ -43,6 +43,7 @@ def member(folder, port, process):
     for array in even.final, even.trace["e"]:
         assert sum(len(shard.data) for shard in array.addressable_shards) == 256
     even.save(folder / "even.npz")
+    assert jaxmc.ess(even) == jaxmc.ess(jaxmc.load(folder / "even.npz"))
     sample("finite", chains=CHAINS, keep=folder / "draws").save(folder / "streamed.npz")
     mixing("monotone", chains=CHAINS, checkpoint=folder / "monotone.npz", checkpoint_every=0)
     mixing("stuck", chains=CHAINS, checkpoint=folder / "stuck.npz")
@@ -61,6 +62,14 @@ def member(folder, port, process):
             sample("heat-bath", chains=CHAINS, keep=True, checkpoint=folder / f"{name}.npz")
     runner.Runner._take = take
     sample("heat-bath", chains=CHAINS, keep=True, checkpoint=folder / "resumed.npz")
+
+    # One process alone is short of memory.
+    uneven = sample("finite", chains=CHAINS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("jaxmc.host.memory.free_on_host", lambda: 0 if process else 2**40)
+        uneven.save(folder / "packed.npz")
+        with pytest.raises(MemoryError, match="in process 1"):
+            _ = uneven.final
 
     with pytest.raises(ValueError, match="process 1, the start differs: every process"):
         sample("own", start=np.uint32(process))

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import zipfile
+from collections import OrderedDict
 from pathlib import Path
 
 import jax
@@ -17,6 +18,7 @@ import jaxmc
 from jaxmc import ising
 from jaxmc.core import Kernel, Observer, pytree
 from jaxmc.core.runner import Runner
+from jaxmc.core.storage.fingerprint import Digest
 from jaxmc.host import memory
 from tests.large.cases import ENERGY, MODEL, Point, assert_same, mixing, sample
 
@@ -54,7 +56,7 @@ def test_results_come_back_whole(path):
 
 
 def test_odd_names_and_types_are_saved(key, path):
-    observe = {"a/b": lambda x: x.a.astype(jnp.bfloat16), "a_b": lambda x: {3: x.z * 1j}}
+    observe = {"a/b": lambda x: x.a.astype(jnp.bfloat16), np.str_("a_b"): lambda x: {3: x.z * 1j}}
     kernel = jaxmc.from_step(lambda _, x: Point(x.z + 1, x.a))
     run = jaxmc.sample(key, kernel, Point(0.0, 2.0), chains=1, steps=2, observe=observe, keep=True)
     run.save(path)
@@ -118,6 +120,43 @@ def test_a_users_code_counts_by_what_it_computes(key, tmp_path):
 
         assert_same(call(1.0), call(1.0))
         refused(path, "differs", lambda: call(1.5))
+
+
+def on_host(scale):
+    def shifted(x):
+        return np.float32(scale) + x
+
+    return lambda x: jax.pure_callback(shifted, x, x, vmap_method="expand_dims")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda i: lambda x: x + jax.lax.slice(x, (np.int64(i),), (np.int64(i + 1),)),
+        lambda i: lambda x: x.at[x.astype(int)].get(mode=["clip", "promise_in_bounds"][i]),
+        lambda i: lambda x: x * jnp.dot(x, x, precision=["default", "highest"][i]),
+        on_host,
+    ],
+)
+def test_every_detail_of_an_operation_counts(function):
+    programs = [jax.make_jaxpr(function(i))(np.ones(2, np.float32)) for i in (0, 0, 1)]
+    first, same, other = (Digest().program(program).text() for program in programs)
+    assert first == same != other
+
+
+def test_the_order_of_entries_counts_where_jax_keeps_it():
+    pairs = [("a", 0), ("b", 1)]
+    for kind, count in (dict, 1), (OrderedDict, 2):
+        assert len({Digest().add(kind(each)).text() for each in (pairs, pairs[::-1])}) == count
+
+
+def test_a_failed_call_leaves_nothing_in_the_way(key, tmp_path, path):
+    kernel = jaxmc.from_step(lambda _, x: jnp.sqrt(x))
+    options = {"chains": 2, "steps": 2, "checkpoint": path, "keep": tmp_path}
+    with pytest.raises(ValueError, match="NaN"):
+        jaxmc.sample(key, kernel, -1.0, **options)
+    assert not list(tmp_path.iterdir())
+    assert jaxmc.sample(key, kernel, 16.0, **options).final.tolist() == [2, 2]
 
 
 def test_a_study_refuses_other_settings(path):
@@ -203,6 +242,13 @@ def test_another_runs_file_is_not_replaced(path, monkeypatch):
     with pytest.warns(RuntimeWarning, match="another program"):
         sample("heat-bath", checkpoint=path)
     assert path.read_text() == "theirs"
+
+
+def test_a_touched_file_is_still_written(path, monkeypatch):
+    take = Runner._take
+    monkeypatch.setattr(Runner, "_take", lambda *args: (os.utime(path, (1, 1)), take(*args)))
+    run = sample("heat-bath", checkpoint=path)
+    assert_same(jaxmc.load(path), run)
 
 
 def test_a_schedulers_memory_limit_counts(tmp_path, monkeypatch, request):

@@ -1,5 +1,6 @@
 """A run that goes on from any of its checkpoints, or from its result, is the unbroken run."""
 
+import gc
 import pickle
 import signal
 
@@ -94,6 +95,30 @@ def test_what_cannot_go_on_says_so(key, path):
         run.extend(1)
     with pytest.raises(TypeError, match="outside jit"):
         jax.jit(lambda key: jaxmc.sample(key, kernel, 0.0, checkpoint=path))(key)
+
+
+def test_a_run_goes_on_with_the_numbers_that_it_began_with(key):
+    shift = np.ones((), np.float32)
+    kernel = jaxmc.from_step(jax.tree_util.Partial(lambda shift, _, x: x + shift, shift))
+    run = jaxmc.sample(key, kernel, 0.0, chains=1, steps=2)
+    shift[...] = 5
+    assert run.extend(2).final.tolist() == [4]
+
+
+def test_other_uses_of_a_function_do_not_change_it(monkeypatch):
+    run = sample("step")
+    monkeypatch.setattr("jaxmc.core.functions._MOST_SIGNATURES", 0)
+    assert run.extend(1).steps == 51
+
+
+def test_chains_are_freed_with_their_result(request):
+    sample("heat-bath")
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    before = len(jax.live_arrays())
+    sample("heat-bath")
+    assert len(jax.live_arrays()) == before
 
 
 def test_a_run_can_still_be_pickled():

@@ -1,5 +1,6 @@
 """Draws that go to disk."""
 
+import dataclasses
 import shutil
 
 import jax
@@ -8,6 +9,7 @@ import pytest
 
 import jaxmc
 from jaxmc.core.runner import Runner
+from jaxmc.core.storage.arrayfile import DrawsFile
 from tests.large.cases import assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("small_windows")
@@ -15,6 +17,17 @@ pytestmark = pytest.mark.usefixtures("small_windows")
 
 def names(folder):
     return sorted(file.name for file in folder.iterdir())
+
+
+def interrupt_after(steps, patch):
+    take = Runner._take
+
+    def failing(self, count):
+        if self.steps > steps:
+            raise KeyboardInterrupt
+        take(self, count)
+
+    patch.setattr(Runner, "_take", failing)
 
 
 @pytest.mark.parametrize(("name", "chains"), [("finite", 100), ("step", 100), ("walk", 3)])
@@ -42,20 +55,48 @@ def test_a_streamed_run_resumes_and_goes_on(name, tmp_path, path, history):
     assert_same(sample(name, keep=folder, steps=40, checkpoint=path).extend(10), unbroken)
     assert names(folder) == ["x.npy"]
     assert_same(jaxmc.load(path), sample(name, keep=True, steps=40))
-    with pytest.raises(FileExistsError, match="other draws"):
+    with pytest.raises(FileExistsError, match="16 draws of this run"):
         short.extend(3)  # which would cut the file short
 
 
-def test_an_interrupted_stream(tmp_path, path, history, monkeypatch):
-    folder, take = tmp_path / "draws", Runner._take
-
-    def failing(self, count):
-        if self.steps > 50:
-            raise KeyboardInterrupt
-        take(self, count)
-
+def test_a_lengthened_stream_resumes(tmp_path, path, history, monkeypatch):
+    options = {"keep": tmp_path / "draws", "checkpoint": path, "checkpoint_every": 0}
+    sample("step", steps=12, **options)
     with monkeypatch.context() as patch:
-        patch.setattr(Runner, "_take", failing)
+        interrupt_after(55, patch)
+        with pytest.raises(KeyboardInterrupt):
+            sample("step", **options)
+    assert_same(sample("step", **options), sample("step", keep=True))
+    assert names(tmp_path / "draws") == ["x.npy"]
+
+
+def test_a_kill_just_after_the_draws_are_finished(tmp_path, path, history):
+    run = sample("step", keep=tmp_path / "draws", checkpoint=path)
+    path.write_bytes(history[-2])
+    assert_same(sample("step", keep=tmp_path / "draws", checkpoint=path), run)
+
+
+def test_an_older_copy_of_the_draws_is_noticed(tmp_path):
+    draws = np.ones((2, 10**6), np.int8)
+    known, draws[:, -1] = DrawsFile.of("x.npy", draws), 0
+    np.save(tmp_path / "x.npy", draws)
+    assert known.found_in(tmp_path / "x.npy") is None
+
+
+def test_draws_that_the_folder_lacks_are_saved_whole(tmp_path, path):
+    run = sample("step", keep=tmp_path / "draws")
+    late = dataclasses.replace(run, trace={"x": run.trace["x"][:, 5:]})
+    late.save(path)
+    assert_same(jaxmc.load(path), late)
+    shutil.rmtree(tmp_path / "draws")
+    run.save(path)
+    assert_same(jaxmc.load(path), run)
+
+
+def test_an_interrupted_stream(tmp_path, path, history, monkeypatch):
+    folder = tmp_path / "draws"
+    with monkeypatch.context() as patch:
+        interrupt_after(50, patch)
         for options in {}, {"checkpoint": path, "checkpoint_every": 0}:
             with pytest.raises(KeyboardInterrupt):
                 sample("step", keep=folder, **options)

@@ -1,6 +1,7 @@
 """Which devices a call runs on, and where its arrays have their chains."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -9,12 +10,14 @@ from typing import Any, Self
 
 import jax
 import numpy as np
-from jax.sharding import Mesh
+from jax.sharding import Mesh, NamedSharding
 
 from jaxmc.core.devices.cluster import Cluster
+from jaxmc.core.devices.fetching import is_placed
 from jaxmc.core.devices.padding import is_padded, map_arrays
 from jaxmc.core.devices.split import AXIS, WHOLE, Split, uniformly
 from jaxmc.core.xla import is_staging
+from jaxmc.host.checks import is_traced
 
 Shape = tuple[int, ...]
 
@@ -23,13 +26,15 @@ Shape = tuple[int, ...]
 class Devices:
     """With no members, JAX puts everything where it would by itself.
 
-    `axes` has the axis of chains for each shape that is known to occur in a state.
+    `axes` has the axis of chains for each shape that is known to occur in a state. If states
+    are divided by disorder samples instead, `samples` is their number.
     """
 
     members: tuple[Any, ...] = ()
     named: bool = False  # by the user
     axes: dict[Shape, int] = field(default_factory=dict)
     divides: bool = True
+    samples: int | None = None
 
     @classmethod
     def of(cls, mesh: Any) -> Self:
@@ -54,7 +59,7 @@ class Devices:
     @property
     def local(self) -> list[Any]:
         if not self.members:
-            return list(jax.device_put(False).devices()) if not is_staging() else []
+            return [] if is_traced(probe := jax.device_put(False)) else list(probe.devices())
         return [device for device in self.members if device.process_index == jax.process_index()]
 
     @property
@@ -99,6 +104,14 @@ class Devices:
 
         return map_arrays(axis, tree)
 
+    def axes_of_readings(self, tree: Any, of_chains: int) -> Any:
+        """For what is observed, the axis that is divided as the states are."""
+
+        def axis(x: Any) -> int:
+            return max((i for i, n in enumerate(x.shape) if n == self.samples), default=of_chains)
+
+        return jax.tree.map(axis, tree)
+
     def split(self, tree: Any, axes: Any, pads: bool = True) -> Split | None:
         """How to divide a pytree along these axes. None if JAX is left to itself."""
         if self.mesh is None:
@@ -128,6 +141,21 @@ def holding(tree: Any) -> Devices:
     return Devices()
 
 
+def untyped(tree: Any) -> Any:
+    """With no user's explicit mesh in the types of arrays, where it would clash with jaxmc's."""
+
+    def is_typed(x: Any) -> bool:
+        return is_placed(x) and bool(getattr(getattr(x.sharding, "mesh", 0), "explicit_axes", ()))
+
+    def convert(x: Any) -> Any:
+        mesh = Mesh(x.sharding.mesh.devices, x.sharding.mesh.axis_names)
+        return jax.device_put(x, NamedSharding(mesh, x.sharding.spec))
+
+    if not any(map(is_typed, jax.tree.leaves(tree))):
+        return tree
+    return jax.tree.map(lambda x: convert(x) if is_typed(x) else x, tree)
+
+
 def _listed(mesh: Any) -> tuple[Any, ...]:
     given = mesh.devices if isinstance(mesh, Mesh) else mesh
     devices = list(np.ravel(given) if isinstance(given, Sequence | np.ndarray) else [given])
@@ -140,6 +168,13 @@ def _listed(mesh: Any) -> tuple[Any, ...]:
     processes = {device.process_index for device in devices}
     if processes != {jax.process_index()} and len(processes) < jax.process_count():
         raise ValueError("mesh must have devices of this process alone, or of every process")
+    if len(processes) > 1:  # JAX's exchanges between processes assume it
+        counts = sorted(set(Counter(device.process_index for device in jax.devices()).values()))
+        if len(counts) > 1:
+            raise ValueError(
+                f"some processes have {counts[0]} device(s) and others {counts[-1]}: give each "
+                "the same number, or pass mesh=jax.local_devices() for separate runs"
+            )
     return tuple(devices)
 
 

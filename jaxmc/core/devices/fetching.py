@@ -1,6 +1,7 @@
 """Arrays on their way from the devices to the host. Across processes, all must ask together."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental import multihost_utils
 
+from jaxmc.core.devices.cluster import Cluster
 from jaxmc.core.devices.padding import is_padded, map_arrays
 from jaxmc.host import memory
 
@@ -60,7 +62,8 @@ def for_user(tree: Any) -> Any:
         if not is_padded(x):
             return x
         remedy = f"use a multiple of {len(x.array.devices())} chains, which can stay split"
-        memory.require(2 * x.array.nbytes, "gathering the chains", remedy)
+        check = partial(memory.require, 2 * x.array.nbytes, "gathering the chains", remedy)
+        Cluster(is_shared(x)).together(check)
         return released(x)
 
     return map_arrays(present, tree)

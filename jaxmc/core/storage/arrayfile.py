@@ -71,6 +71,14 @@ def mapped(path: Path) -> np.memmap:
     return np.lib.format.open_memmap(path, mode="r")
 
 
+def begins(path: Path, shorter: Path) -> bool:
+    """Whether a file begins with the draws of another, as that of a lengthened run does."""
+    try:
+        return DrawsFile.of(path.name, mapped(shorter)).found_in(path) is not None
+    except (OSError, ValueError, IndexError):
+        return False
+
+
 @storable
 @dataclass(frozen=True)
 class DrawsFile:
@@ -83,6 +91,7 @@ class DrawsFile:
     @classmethod
     def of(cls, name: str, draws: np.ndarray) -> Self:
         places = np.random.RandomState(0).random_sample((draws.ndim, _PROBES * bool(draws.size)))
+        places[1, ::2] = 1 - 2.0**-40  # the last draw, which an older copy of the file lacks
         index = tuple((places * np.array(draws.shape)[:, None]).astype(np.int64))
         content = repr(draws.shape).encode() + draws[index].tobytes()
         return cls(name, draws.shape[1], hashlib.sha256(content).hexdigest())

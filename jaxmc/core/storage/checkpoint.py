@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from jaxmc.host.checks import numbers
 from jaxmc.host.text import printable
 from jaxmc.host.warning import warn
 
+_END = 2**16  # bytes
 _LEAST_SECONDS = 60
 _PATIENCE = 50  # times as long as the last write took, so that writing takes 2% at most
 
@@ -29,6 +31,7 @@ class Checkpoint:
         self._cluster = cluster
         self._stamp = self._look()
         self.complete = False  # whether it holds the result, and no chain has moved since
+        self.blank = False  # whether this call has made it, and has yet to save anything in it
         self._wait(0)
 
     @property
@@ -41,6 +44,7 @@ class Checkpoint:
         cluster.on_leader(lambda: check_replaceable(path))
         if not cluster.on_leader(path.exists):
             self._write(Record(kind, None, fingerprint, []))
+            self.blank = True
         cluster.on_leader(lambda: container.verify(path))
         held, _ = cluster.on_leader(lambda: container.describe(path))
         if held != kind:
@@ -76,10 +80,18 @@ class Checkpoint:
         try:
             self._cluster.on_leader(self._check_own)
             self._write(record(self.path))
+            self.blank = False
         except OSError as error:
             if self._cluster.leads:
                 warn(f"the checkpoint was not saved, and the last one stands: {error}")
         self._wait(time.monotonic() - began)
+
+    def remove_if_blank(self) -> None:
+        """After an error, or the corrected call would be refused as another run."""
+        if self.blank and self._cluster.leads:
+            with suppress(OSError):
+                self._check_own()
+                self.path.unlink()
 
     def _write(self, record: Record) -> None:
         container.write(self.path, record, self._cluster)
@@ -94,10 +106,14 @@ class Checkpoint:
         if self._look() not in (None, self._stamp):
             raise OSError(f"another program has written to {self.path}")
 
-    def _look(self) -> tuple[int, int] | None:
-        if not (self._cluster.leads and self.path.is_file()):
-            return None
-        return (status := self.path.stat()).st_ino, status.st_mtime_ns
+    def _look(self) -> bytes | None:
+        """The file's end, with its checksums. Dates and inodes can change while it doesn't."""
+        with suppress(OSError):
+            if self._cluster.leads and self.path.is_file():
+                with self.path.open("rb") as file:
+                    file.seek(max(self.path.stat().st_size - _END, 0))
+                    return file.read()
+        return None
 
     def _wait(self, spent: float) -> None:
         wait = max(_LEAST_SECONDS, _PATIENCE * spent) if self._every is None else self._every

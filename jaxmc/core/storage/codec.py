@@ -29,7 +29,7 @@ def encode(value: Any, set_aside: Callable[[str, Any], Any], name: str = "") -> 
         label = re.sub(r"[^\w-]", "_", str(label), flags=re.ASCII)[:64]
         return encode(part, set_aside, f"{name}/{label}" if name else label)
 
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) and not isinstance(value, str):
         return {"scalar": set_aside(name, np.asarray(value))}
     if value is None or isinstance(value, bool | int | str):
         return value

@@ -5,7 +5,11 @@ A user's function counts by what it computes: its operations, and the numbers th
 
 import dataclasses
 import hashlib
+import inspect
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from enum import Enum
+from functools import partial
 from typing import Any
 
 import jax
@@ -19,6 +23,7 @@ from jaxmc.core.functions import UserFunction, uncalled
 from jaxmc.host.checks import is_traced
 
 _PLAIN = bool, int, float, complex, str, bytes, slice, range, np.dtype, type(None)
+_DATA = *_PLAIN, jax.Array, np.ndarray, np.generic
 _UNTELLING = "name", "inline", "symbolic_zeros", "donated_invars", "keep_unused"
 DIGEST = "sha256:"
 
@@ -57,6 +62,8 @@ class Digest:
             self.add((value.args, value.kwargs, sorted(programs)))
         elif isinstance(value, Partial):
             self.add((value.func, value.args, value.keywords))
+        elif isinstance(value, OrderedDict):  # whose order decides which entry gets which noise
+            self.add(list(value.items()))
         elif isinstance(value, Mapping):
             self.add(sorted(value.items(), key=lambda item: repr(item[0])))
         elif isinstance(value, list | tuple):
@@ -82,12 +89,35 @@ class Digest:
             self.add((equation.primitive.name, sources(equation.invars)))
             numbers |= {id(each): len(numbers) + i for i, each in enumerate(equation.outvars)}
             for name in sorted(equation.params.keys() - _UNTELLING):
-                for part in jax.tree.leaves(equation.params[name]):
-                    if hasattr(part, "eqns"):
-                        self.program(part)
-                    elif isinstance(part, _PLAIN):
-                        self._note(part)
+                for place, part in jax.tree.leaves_with_path(equation.params[name]):
+                    self._parameter(name + jax.tree_util.keystr(place), part)
         return self.add(sources(jaxpr.outvars))
+
+    def _parameter(self, name: str, value: Any) -> None:
+        """What is of none of these kinds, such as a layout or a rule for gradients, is left out."""
+        if hasattr(value, "eqns"):
+            self.program(value)
+        elif isinstance(value, Enum):
+            self.add((name, value.name))
+        elif isinstance(value, _DATA):
+            self.add((name, value.item() if isinstance(value, np.generic) else value))
+        elif hasattr(value, "callback_func"):
+            self._on_host(value.callback_func)
+
+    def _on_host(self, function: Any) -> None:
+        """A callback can't be traced. It counts by its own code, and the numbers that it names."""
+        if isinstance(function, partial):
+            self._on_host(function.func)
+            named = [*function.args, *function.keywords.values()]
+        elif inspect.isfunction(function):
+            code, seen = function.__code__, inspect.getclosurevars(function)
+            named = [code.co_code, *code.co_names, *code.co_consts, *(function.__defaults__ or ())]
+            named += [
+                value for _, value in sorted((*seen.nonlocals.items(), *seen.globals.items()))
+            ]
+        else:
+            named = [getattr(function, "__name__", None)]
+        self.add([value for value in named if isinstance(value, _DATA)])
 
     def _array(self, x: Any) -> None:
         if is_traced(x):

@@ -86,5 +86,9 @@ class Journal:
             for s in self._stack
         ]
 
+    def close(self) -> None:
+        """Runners refer to their journal, so their chains would wait for the garbage collector."""
+        self._stack[0].snapshots.clear()
+
     def _enter(self) -> None:
         self._stack.append(self._waiting.pop(0) if self._waiting else _Scope())
