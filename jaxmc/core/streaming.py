@@ -94,7 +94,11 @@ class OnDisk(Archive):
             raise FileExistsError(f"{file} holds other draws: delete it, or name another folder")
         if earlier and not own:
             raise ValueError(f"the run's draws so far are missing from {self._folder}, or changed")
-        return own[0] if own else None
+        # The same call may still be running, and a new file would lack what it has written.
+        return own[0] if own else draft if self._fits(draft) else None
+
+    def _fits(self, draft: Path) -> bool:
+        return draft.exists() and arrayfile.mapped(draft).shape[1] == self.keep
 
     def _check_seen(self) -> None:
         if not self._folder.is_dir():
@@ -105,6 +109,8 @@ class OnDisk(Archive):
 
         def work() -> None:
             for draft, array in zip(self._drafts, arrays, strict=True):
+                if not self._fits(draft):
+                    raise FileNotFoundError(f"another program has removed or replaced {draft}")
                 if draft.suffix == _UNFINISHED:  # a finished file has these draws already
                     arrayfile.put(draft, self.first, array[:, :number])
 

@@ -1,5 +1,6 @@
 """Checkpoints and results as files: what is refused, and that nothing is lost."""
 
+import dataclasses
 import errno
 import json
 import os
@@ -40,7 +41,10 @@ def test_format_1_opens_and_resumes(path):
     assert (stored.chains, stored.steps, stored.burn_in, stored.thin) == (40, 20, 21, 3)
     assert stored.trace["e"].shape == (40, 6)
     np.testing.assert_allclose(stored.mean["e"], stored.trace["e"].mean(), 1e-6)
-    assert_same(stored, sample("heat-bath", steps=20, **options))
+    fresh = sample("heat-bath", steps=20, **options)
+    # Releases of XLA round the division by the number of draws differently.
+    np.testing.assert_array_max_ulp(stored.chain_mean["e"], np.asarray(fresh.chain_mean["e"]), 1)
+    assert_same(dataclasses.replace(stored, chain_mean=fresh.chain_mean), fresh)
     shutil.copy(STORED, path)
     assert_same(sample("heat-bath", checkpoint=path, **options), sample("heat-bath", **options))
 

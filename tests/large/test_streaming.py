@@ -76,6 +76,26 @@ def test_a_kill_just_after_the_draws_are_finished(tmp_path, path, history):
     assert_same(sample("step", keep=tmp_path / "draws", checkpoint=path), run)
 
 
+@pytest.mark.parametrize("steps", [50, 80])
+def test_the_same_call_started_twice(steps, tmp_path, path, history, monkeypatch):
+    options, take, rivals = {"keep": tmp_path / "draws", "checkpoint": path}, Runner._take, [steps]
+
+    def with_a_rival(self, count):
+        if self.steps > 55 and rivals:
+            with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+                interrupt_after(0, patch)
+                sample("step", steps=rivals.pop(), **options)
+        take(self, count)
+
+    expected = sample("step", keep=True)
+    monkeypatch.setattr(Runner, "_take", with_a_rival)
+    if steps == 50:
+        assert_same(sample("step", **options), expected)
+    else:
+        with pytest.warns(match="not saved"), pytest.raises(OSError, match="another program"):
+            sample("step", **options)
+
+
 def test_an_older_copy_of_the_draws_is_noticed(tmp_path):
     draws = np.ones((2, 10**6), np.int8)
     known, draws[:, -1] = DrawsFile.of("x.npy", draws), 0

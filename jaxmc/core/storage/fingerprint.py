@@ -117,7 +117,7 @@ class Digest:
             ]
         else:
             named = [getattr(function, "__name__", None)]
-        self.add([value for value in named if isinstance(value, _DATA)])
+        self.add([x for x in named if isinstance(x, _DATA) and getattr(x, "dtype", 0) != "O"])
 
     def _array(self, x: Any) -> None:
         if is_traced(x):
