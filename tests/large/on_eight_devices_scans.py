@@ -27,12 +27,13 @@ def shares(monkeypatch):
 
 
 def test_chains_stay_divided_when_the_kernel_is_switched(shares):
-    found = scan("clusters", chains=301)
+    options = {"chains": 301, "steps": 16, "correlations": False}
+    found = scan("clusters", **options)
     assert shares == {(1, 32, 2)}
     assert found.devices == found[0].devices == EIGHT
     assert found.to_dict()["devices"] == found[0].to_dict()["devices"] == list(EIGHT)
     assert all("on 8 devices (cpu:0, " in repr(x) for x in (found, found[0]))
-    alone = scan("clusters", chains=301, mesh=jax.devices()[3])
+    alone = scan("clusters", mesh=jax.devices()[3], **options)
     assert alone.devices == ("cpu:3",)
     assert "devices" not in repr(alone)
     assert_same(found, alone)
@@ -41,7 +42,7 @@ def test_chains_stay_divided_when_the_kernel_is_switched(shares):
 def test_few_chains_are_divided_by_their_samples(shares, path):
     options, asked = {"models": glass(120), "chains": 4, "correlations": False}, itertools.count()
     assert not scan("glass", checkpoint=path, stop=lambda: next(asked) > 12, **options)
-    assert shares == {(2, 4, 12, 1)}
+    assert shares == {(3, 4, 12, 1)}
     alone = scan("glass", mesh=jax.devices()[0], **options)
     found = scan("glass", checkpoint=path, **options)
     assert found.devices == EIGHT

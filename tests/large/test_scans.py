@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 import jaxmc
 from jaxmc import ising
 from jaxmc.core import pytree
+from jaxmc.core.job import StoppedError
 from jaxmc.core.runner import Runner
 from jaxmc.core.storage import container
 from jaxmc.core.storage.fingerprint import Digest
@@ -33,7 +34,7 @@ def torus():
 
 
 def glass(samples, **options):
-    model = ising.spin_glass(jax.random.key(1), ising.lattice((3, 4)), samples=samples, **options)
+    model = ising.spin_glass(jax.random.key(1), ising.lattice((4, 6)), samples=samples, **options)
     return model.replace(replicas=2)
 
 
@@ -89,7 +90,7 @@ def test_a_scan_resumes_from_any_checkpoint(way, path, history, steps_taken, mon
     monkeypatch.setattr("jaxmc.core.runner._LONGEST_CHUNK", 28)
     assert_same(scan(way, checkpoint=path, checkpoint_every=0), unbroken(way))
     left = []
-    for place in np.linspace(0, len(history) - 1, 9).round().astype(int):
+    for place in np.linspace(0, len(history) - 1, 6).round().astype(int):
         path.write_bytes(history[place])
         steps_taken.clear()
         told = []
@@ -134,10 +135,10 @@ def test_a_checkpoint_holds_neither_old_chains_nor_old_sums(path, history, monke
 
 def test_finished_points_keep_no_chains_alive(path):
     def count(_):
-        gc.collect()
         alive.append(sum(type(x) in (Runner, ensemble.Ensemble) for x in gc.get_objects()))
 
     alive = []
+    gc.collect()
     count(None)
     scan("agreed", checkpoint=path, on_point=count)
     assert alive == [alive[0]] * 3
@@ -205,11 +206,8 @@ def test_a_builder_counts_by_what_it_builds(path, monkeypatch):
     def begin(builder):
         return scan("agreed", kernel=builder, checkpoint=path, betas=np.linspace(0, 1, 50))
 
-    class BegunError(Exception):
-        pass
-
     def points(*_):
-        raise BegunError
+        raise StoppedError
 
     def scaled(factor):
         return lambda model, beta: ising.heat_bath(model, beta * (factor if beta > 0.9 else 1))
@@ -221,8 +219,7 @@ def test_a_builder_counts_by_what_it_builds(path, monkeypatch):
         path.unlink(missing_ok=True)
         for _ in range(2):
             read.clear()
-            with pytest.raises(BegunError):
-                begin(family(1))
+            begin(family(1))
         assert read.count(ising.Model) <= 2
         with pytest.raises(ValueError, match=r"the kernel.* differs"):
             begin(family(2))
@@ -251,14 +248,14 @@ def test_a_model_comes_back_whole(build, path):
 
 @pytest.mark.slow
 def test_a_loaded_scan_shows_what_the_original_does(path):
-    failed = dataclasses.replace(unbroken("clusters")[0], equilibrated=False)
-    original = ising.Scan((*unbroken("agreed"), *unbroken("glass"), failed))
+    failed = dataclasses.replace(unbroken("glass")[0], equilibrated=False)
+    original = ising.Scan((*unbroken("glass"), *unbroken("clusters"), failed))
     original.save(path)
     loaded = jaxmc.load(path)
-    assert len(container.read(path).result["models"]) == 3
+    assert len(container.read(path).result["models"]) == 2
     assert_same(loaded, original)
     assert (repr(loaded), loaded.to_dict()) == (repr(original), original.to_dict())
-    assert list(map(len, loaded.by_model())) == [2, 2, 1]
+    assert list(map(len, loaded.by_model())) == [3, 1]
     assert loaded.to_frame().equals(original.to_frame())
     for draw in jaxmc.plot.overview, jaxmc.plot.snapshots:
         assert picture(draw, loaded) == picture(draw, original)

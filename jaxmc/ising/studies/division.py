@@ -29,7 +29,7 @@ def devices_for(devices: Devices, kernel: Kernel, chains: int) -> Devices:
     for spins in filter(_is_packed, jax.tree.leaves(state, _is_packed)):
         axes |= {part.shape: part.ndim - 1 for part in spins.parts}
     members = devices.members if devices.cluster.joined else devices.members[:words]
-    return dataclasses.replace(devices, members=members, axes=axes)
+    return dataclasses.replace(devices, members=members, axes=axes, samples=model.samples)
 
 
 def _share(items: int, devices: int) -> float:
