@@ -80,6 +80,8 @@ class Run(Result):
     @cached_property
     def final(self) -> Position:
         """The last positions, chains first. A packed state is unpacked when this is first read."""
+        if is_traced(self._final):
+            return self._final()
         with jax.ensure_compile_time_eval():  # never cache a value that belongs to a user's jit
             return for_user(self._final())
 

@@ -1,6 +1,7 @@
 """Burn-in for kernels that adapt. The tuning is pooled over the chains, and then frozen."""
 
 import dataclasses
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import jax
@@ -43,16 +44,18 @@ def tune(
 
     def adapt() -> tuple[Any, ...]:
         origin: Origin = Enclosed(start)
-        done = 0
+        done, earlier = 0, None
         for length in _ROUNDS if steps is None else [steps]:
             runner = Runner(_Adapting(kernel, done, length), origin, noise.at(done), job=job)
+            if earlier:
+                earlier.retire()
             with Bar("adapting", length, progress) as bar:
                 runner.advance(length, bar)
             burning = runner.carry.state
             done, drifting = done + length, _drifts(cast(_Adapting, runner.kernel).inner, burning)
-            if runner.traced or not drifting:
+            if runner.traced or not job.journal.recall(partial(bool, drifting)):
                 break
-            origin = Resumed(burning, runner.faults, start.chains)
+            origin, earlier = Resumed(burning, runner.faults, start.chains), runner
         reached.append(Resumed(burning.state, runner.faults, start.chains))
         tuning, *figures = released((burning.tuning, drifting, burning.restarts))
         return jax.tree.leaves(tuning), done, *figures

@@ -43,6 +43,18 @@ def test_sample_resumes_from_any_checkpoint(name, path, history, steps_taken):
     assert np.all(np.diff(left) < 0)
 
 
+def test_later_rounds_of_adaptation_resume_and_drop_the_earlier(path, history, monkeypatch):
+    monkeypatch.setattr("jaxmc.core.tuning._ROUNDS", (6, 12, 24, 48, 96))
+    options = {"start": [30.0, 30.0], "burn_in": None, "steps": 3, "keep": True}
+    unbroken = sample("adapting", checkpoint=path, checkpoint_every=0, **options)
+    assert unbroken.burn_in >= 6 + 12 + 24
+    adapting = [len(content) for content in history if b"progress/1/" in content]
+    assert max(adapting) < 1.5 * adapting[0]
+    for content in some(history, 6):
+        path.write_bytes(content)
+        assert_same(sample("adapting", checkpoint=path, **options), unbroken)
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -119,6 +131,11 @@ def test_chains_are_freed_with_their_result(request):
     before = len(jax.live_arrays())
     sample("heat-bath")
     assert len(jax.live_arrays()) == before
+
+
+def test_a_run_is_an_argument_of_jit():
+    run = sample("heat-bath")
+    np.testing.assert_array_equal(jax.jit(lambda run: run.final)(run), run.final)
 
 
 def test_a_run_can_still_be_pickled():
