@@ -1,6 +1,8 @@
 """From a runner's sums to the result."""
 
 import dataclasses
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import jax
@@ -27,13 +29,14 @@ def report(
     steps: int,
     burn_in: int,
     thin: int,
+    earlier: Sequence[list[Any]] = (),
 ) -> Run:
-    """The result of a run whose observables have these names."""
+    """The result of a run whose observables have these names. `earlier` is from `take_sums`."""
     carry, kernel = runner.carry, runner.kernel
     sums = dataclasses.replace(carry.observed, kept=None), carry.info, runner.faults
     # Added up on one device, the means don't depend on how many there were.
     sums = released(sums) if memory.size_of(sums) <= _MOST_GATHERED else sums
-    summary, info = _summarize(*sums, float(steps // thin))
+    summary, info = _summarize(*sums, float(steps // thin), _total(earlier))
     summary |= released({field: summary[field] for field in ("mean", "stderr")})
     summary["trace"] = runner.trace()
     named = {field: dict(zip(names, values, strict=False)) for field, values in summary.items()}
@@ -55,18 +58,24 @@ def report(
     )
 
 
+def _total(parts: Sequence[list[Any]]) -> list[Any]:
+    return reduce(Tally.add, parts, Tally.empty(parts[0], None)).sums() if parts else []
+
+
 @jax.jit
 @unpadding
-def _summarize(observed: Tally, info: Tally, faults: Faults, draws: float) -> tuple[Any, ...]:
+def _summarize(
+    observed: Tally, info: Tally, faults: Faults, draws: float, earlier: list[Any]
+) -> tuple[Any, ...]:
     faulty = jnp.array([flags.any() for flags in faults.values()], bool).any()
 
-    def average(tally: Tally) -> Any:
-        return jax.tree.map(lambda x: jnp.where(faulty, jnp.nan, x / draws), tally.sums())
-
-    chain_mean = average(observed)
+    sums, structure = jax.tree.flatten((observed.sums(), info.sums()))
+    sums = list(map(jnp.add, sums, earlier)) if earlier else sums
+    averages = [jnp.where(faulty, jnp.nan, x / draws) for x in sums]
+    chain_mean, rates = jax.tree.unflatten(structure, averages)
     summary = {
         "mean": jax.tree.map(lambda x: mean_and_error(x)[0], chain_mean),
         "stderr": jax.tree.map(lambda x: mean_and_error(x)[1], chain_mean),
         "chain_mean": chain_mean,
     }
-    return summary, jax.tree.map(lambda x: x.mean(axis=0), average(info))
+    return summary, jax.tree.map(lambda x: x.mean(axis=0), rates)

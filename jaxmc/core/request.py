@@ -27,6 +27,7 @@ from jaxmc.host.progress import Bar
 
 MAX_STEPS = 2**48
 _MAX_KEPT = 2**31 - 1
+_MOST_SUMMED = 2**30  # draws; beyond that, even a compensated float32 sum gathers a bias
 _DRIFT = "the chains were still drifting after the default burn-in: start nearer, or set burn_in"
 
 
@@ -116,12 +117,18 @@ class Request:
         if runner.traced:
             check_known_start(self.kernel, self.start)
         with Bar("sampling", left, progress) as bar:
-            runner.advance(left, bar)
+            earlier = []
+            for end in range(left - steps + _MOST_SUMMED * thin, left, _MOST_SUMMED * thin):
+                runner.advance(end - runner.steps, bar)
+                earlier.append(job.journal.recall(runner.take_sums))
+            runner.advance(left - runner.steps, bar)
 
         if isinstance(archive, OnDisk):  # a resumed run knows finished files only by their draws
             job.save()
         warn_of(rejections := runner.rejections())
-        run = report(runner, rejections, self.names, self.start.chains, steps, burn_in, thin)
+        run = report(
+            runner, rejections, self.names, self.start.chains, steps, burn_in, thin, earlier
+        )
         if tuned is None:
             return run
         faults = run.faults | {RESTARTS: tuned.restarts}

@@ -24,6 +24,7 @@ from jaxmc.core.kernel import Kernel, State
 from jaxmc.core.loop import Carry, Origin, Plan
 from jaxmc.core.noise import Noise
 from jaxmc.core.restoring import restored
+from jaxmc.core.tally import Tally
 from jaxmc.host.checks import is_traced
 from jaxmc.host.progress import Bar
 
@@ -35,6 +36,12 @@ _LONGEST_CHUNK = 2**30  # loop counters are int32
 @unpadding
 def _rejections(kernel: Kernel, state: State) -> dict[str, Array]:
     return kernel.rejections(state)
+
+
+@jax.jit
+@unpadding
+def _sums(*tallies: Tally) -> list[Any]:
+    return [tally.sums() for tally in tallies]
 
 
 class Runner:
@@ -131,6 +138,16 @@ class Runner:
         """
         self.kernel, self._plan, *rest = self._placed(kernel, plan, origin, self.carry.noise)
         self._carry, _ = loop.begin(self.kernel, self._plan, *rest, split=self._split)
+
+    def take_sums(self) -> list[Array]:
+        """The leaves of the sums so far, which then start again from 0. No draws may be waiting."""
+        carry, backlog = self.carry, self.carry.backlog
+        sums = released(_sums(_without_store(carry).observed, carry.info))
+        backlog = backlog and dataclasses.replace(backlog, earlier=backlog.earlier.cleared())
+        self._carry = Carry(
+            carry.noise, carry.state, carry.observed.cleared(), carry.info.cleared(), backlog
+        )
+        return jax.tree.leaves(sums)
 
     def retire(self) -> None:
         """Free the chains, and save only their steps. A resumed call finds them at their origin."""

@@ -62,6 +62,10 @@ class Tally:
         excess = jax.tree.map(_rounding, self.total, terms, total, self.excess)
         return type(self)(total, excess, kept)
 
+    def cleared(self) -> Self:
+        total, excess = jax.tree.map(jnp.zeros_like, (self.total, self.excess))
+        return type(self)(total, excess, self.kept)
+
     def settled(self) -> Self:
         """With room in each count for 2**31 more draws."""
         total = jax.tree.map(lambda t: t % _RESET if _is_count(t) else t, self.total)

@@ -9,8 +9,9 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxmc.core.trees import pytree, static
-from jaxmc.host.checks import is_traced
+from jaxmc.host.checks import MAX_CHAINS, is_traced
 from jaxmc.host.text import counted
+from jaxmc.ising.bits import WORD
 from jaxmc.ising.geometry import Geometry
 from jaxmc.ising.layout import Layout
 from jaxmc.ising.packed import Seating
@@ -77,7 +78,14 @@ class Model:
         return self.field if self.field.ndim else jnp.broadcast_to(self.field, self.sites)
 
     def seating(self, chains: int) -> Seating:
-        return Seating((chains, *self.batch), bool(self.samples))
+        seating = Seating((chains, *self.batch), bool(self.samples))
+        # Beyond this, indices would wrap and copies share their noise.
+        if (seats := WORD * math.prod(seating.shape)) > MAX_CHAINS:
+            raise ValueError(
+                f"chains x samples x replicas, rounded up to whole words, must be at most "
+                f"{MAX_CHAINS:,}; got {seats:,}"
+            )
+        return seating
 
     def replace(self, **changes: Any) -> "Model":
         """The model on the same graph with another `coupling`, `field`, `clamped` or `replicas`.

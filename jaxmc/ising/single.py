@@ -20,6 +20,8 @@ from jaxmc.ising.model import Model
 from jaxmc.ising.packed import Packed
 from jaxmc.ising.seats import AllSeats, Seats
 
+_LONGEST_QUEUE = 2**30  # its places are int32
+
 
 def glauber(model: Model, beta: Any) -> "Glauber":
     """The heat-bath update of one free site, chosen uniformly. One step is one site.
@@ -130,17 +132,26 @@ class Glauber(IsingKernel):
     def _further_pieces(self, words: Array, start: Array, degree: Array, pull: Array) -> Array:
         """Those of all chains queue up, so a hub costs only the chains that chose it."""
         seats, reach, count = Seats.of(words), self.lists.reach, len(pull)
-        further = jnp.maximum(degree - 1, 0) // reach
-        ends = jnp.cumsum(further, dtype=np.int32)
 
-        def serve(loop: tuple[Array, Array]) -> tuple[Array, Array]:
-            place = loop[0] + lax.iota(np.int32, count)
-            owner = jnp.minimum(jnp.searchsorted(ends, place, "right"), count - 1)
-            done = reach * (place - (ends - further)[owner] + 1)
-            more = self._piece(words, seats.at(owner), start[owner] + done, degree[owner] - done)
-            return loop[0] + count, loop[1].at[owner].add(more)
+        def queue(loop: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            start, degree, pull = loop
+            further = jnp.minimum(
+                jnp.maximum(degree - 1, 0) // reach, max(_LONGEST_QUEUE // count, 1)
+            )
+            ends = jnp.cumsum(further, dtype=np.int32)
 
-        return lax.while_loop(lambda loop: loop[0] < ends[-1], serve, (jnp.int32(0), pull))[1]
+            def serve(loop: tuple[Array, Array]) -> tuple[Array, Array]:
+                place = loop[0] + lax.iota(np.int32, count)
+                owner = jnp.minimum(jnp.searchsorted(ends, place, "right"), count - 1)
+                done = reach * (place - (ends - further)[owner] + 1)
+                left = jnp.where(place < ends[-1], degree[owner] - done, 0)
+                more = self._piece(words, seats.at(owner), start[owner] + done, left)
+                return loop[0] + count, loop[1].at[owner].add(more)
+
+            _, pull = lax.while_loop(lambda loop: loop[0] < ends[-1], serve, (jnp.int32(0), pull))
+            return start + reach * further, degree - reach * further, pull
+
+        return lax.while_loop(lambda loop: (loop[1] > reach).any(), queue, (start, degree, pull))[2]
 
     def enclose(self, spins: Packed) -> Joined:
         words, ups = spins.joined(), None

@@ -94,3 +94,9 @@ def test_what_needs_one_system_or_two_replicas_says_so(key):
         jaxmc.sample(key, kernel, observe={"q": ising.overlap})
     with pytest.raises(TypeError, match="needs the kernel that parallel_tempering returns"):
         jaxmc.sample(key, kernel, observe={"e": jaxmc.every_beta(ising.energy)})
+
+
+def test_too_many_copies_are_refused(key):
+    glass = ising.spin_glass(key, ising.lattice((3,)), samples=33)
+    with pytest.raises(ValueError, match="at most 1,073,741,824; got 2,147,483,648"):
+        jaxmc.sample(key, ising.heat_bath(glass, 1), chains=2**25)

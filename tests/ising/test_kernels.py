@@ -279,3 +279,16 @@ def test_replacing_a_field_of_the_kernel_takes_effect(key):
     kernel = ising.heat_bath(ising.lattice((4, 4)), 0.0)
     pulled = dataclasses.replace(kernel, model=ising.lattice((4, 4), field=9), beta=50)
     assert np.all(jaxmc.sample(key, pulled, steps=1).final == 1)
+
+
+def test_glauber_serves_a_long_queue_of_hubs_in_rounds(key, monkeypatch):
+    kernel = ising.glauber(ising.graph([(0, i) for i in range(1, 12)] * 9), 0.02)
+    assert kernel.lists.hubs
+
+    def final():
+        jax.clear_caches()
+        return jaxmc.sample(key, kernel, chains=64, steps=200).final
+
+    expected = final()
+    monkeypatch.setattr("jaxmc.ising.single._LONGEST_QUEUE", 100)
+    np.testing.assert_array_equal(final(), expected)

@@ -216,3 +216,11 @@ def test_unusual_states_are_divided_and_saved(key, path, chains):
     for steps, count in (3, 8), (6, 1), (9, 2):
         run(steps, count, checkpoint=path)
     assert_same(run(12, 8, checkpoint=path), unbroken)
+
+
+def test_sums_in_parts_and_stacked_runs(monkeypatch):
+    monkeypatch.setattr("jaxmc.core.request._MOST_SUMMED", 4)
+    run = sample("step", chains=UNEVEN)
+    assert_same(run, sample("step", chains=UNEVEN, mesh=first(1)))
+    with pytest.raises(ValueError, match="before stacking"):
+        _ = jax.tree.map(lambda *x: jnp.stack(x), run, run).final

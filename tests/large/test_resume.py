@@ -3,6 +3,7 @@
 import gc
 import pickle
 import signal
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -165,3 +166,19 @@ def test_a_signal_saves_and_then_stops(number, error, path, history, steps_taken
     resumed = sample("heat-bath", keep=True, checkpoint=path)
     assert sum(steps_taken) == 71
     assert_same(resumed, sample("heat-bath", keep=True))
+
+
+@pytest.mark.usefixtures("small_windows")
+@pytest.mark.parametrize("name", ["finite", "random-walk"])
+def test_very_long_runs_are_summed_in_parts(name, path, history, monkeypatch):
+    monkeypatch.setattr("jaxmc.core.store._LONGEST_BURST", 2)  # a part is whole bursts
+    run = partial(sample, name, chains=77, keep=True)
+    whole = run()
+    monkeypatch.setattr("jaxmc.core.request._MOST_SUMMED", 4)
+    parts = run(checkpoint=path, checkpoint_every=0)
+    pairs = ((each.chain_mean, each.info, each.trace) for each in (whole, parts))
+    jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, 1e-6, 1e-6), *pairs)
+    for content in some(history, 5):
+        path.write_bytes(content)
+        assert_same(run(checkpoint=path), parts)
+    assert_same(run(steps=24).extend(26), parts)

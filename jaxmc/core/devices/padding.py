@@ -19,6 +19,7 @@ class Padded:
     array: Array
     axis: int = static()
     length: int = static()
+    rank: int = static()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,7 +47,11 @@ def unpadding(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, to be compiled, for positional arguments that may hold padded arrays."""
 
     def cut(x: Any) -> Any:
-        return lax.slice_in_dim(x.array, 0, x.length, axis=x.axis) if is_padded(x) else x
+        if not is_padded(x):
+            return x
+        if x.array.ndim != x.rank:
+            raise ValueError("read final before stacking or indexing runs from several devices")
+        return lax.slice_in_dim(x.array, 0, x.length, axis=x.axis)
 
     @wraps(function)
     def call(*args: Any, **options: Any) -> Any:

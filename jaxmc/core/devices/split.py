@@ -41,7 +41,12 @@ class Split:
                 return x
             padded = jnp.pad(jax.random.key_data(x), [*spare, (0, 0)]) if is_key(x) else None
             padded = jnp.pad(x, spare) if padded is None else _like_key(padded, x)
-            return Padded(lax.with_sharding_constraint(padded, self._on(axis)), axis, x.shape[axis])
+            return Padded(
+                lax.with_sharding_constraint(padded, self._on(axis)),
+                axis,
+                x.shape[axis],
+                len(x.shape),
+            )
 
         return self._map(pad, self.constrained(tree))
 
@@ -86,7 +91,7 @@ class Split:
             return found if shape == x.shape else np.pad(found, spare)
 
         whole = jax.make_array_from_callback(shape, sharding, part)
-        return whole if shape == x.shape else Padded(whole, axis, x.shape[axis])
+        return whole if shape == x.shape else Padded(whole, axis, x.shape[axis], len(x.shape))
 
     def _shape(self, x: Any, axis: int) -> tuple[int, ...]:
         if axis == WHOLE or not self.pads:
