@@ -25,7 +25,7 @@ from jaxmc.core.request import Request
 from jaxmc.core.storage.checkpoint import Checkpoint
 
 KEY = jax.random.key(0)
-STEPS = {"heat bath": 4 * 10**7, "random walk": 10**8}  # over all chains, in a timed call
+STEPS = {"heat bath": 10**8, "random walk": 3 * 10**8}  # over all chains, in a timed call
 LONG_SECONDS = 130
 
 
@@ -63,7 +63,7 @@ def against_chains() -> None:
     header("Kernel", "Chains", "ns per step of a chain", "Peak MiB")
     for name, work in STEPS.items():
         for chains in 10**3, 10**4, 10**5, 10**6:
-            cost, peak = apart(name, chains, work // chains, False, 3)
+            cost, peak = apart(name, chains, work // chains, False, 1)
             row(name, f"{chains:,}", f"{cost:.1f}", f"{peak:.0f}")
 
 
@@ -106,7 +106,7 @@ def checkpoints() -> None:
 
 
 def progress() -> None:
-    sample = partial(sampler("heat bath", 4096), steps=10_000)
+    sample = partial(sampler("heat bath", 4096), steps=2500)
     sample(steps=1)
 
     class Terminal(io.StringIO):
@@ -114,7 +114,7 @@ def progress() -> None:
             return True
 
     with redirect_stderr(Terminal()):
-        pairs = [[seconds(partial(sample, progress=x)) for x in (False, True)] for _ in range(21)]
+        pairs = [[seconds(partial(sample, progress=x)) for x in (False, True)] for _ in range(61)]
     low, middle, high = np.percentile([shown / plain - 1 for plain, shown in pairs], [25, 50, 75])
     print(f"\nThe progress bar costs {middle:.1%} (quartiles {low:.1%} and {high:.1%})")
 

@@ -28,7 +28,8 @@ from jaxmc.core.tally import Tally
 from jaxmc.host.checks import is_traced
 from jaxmc.host.progress import Bar
 
-_CHUNK_SECONDS = 0.15  # how long Ctrl-C and the progress bar may have to wait
+_ENOUGH_STEPS = 48
+_CHUNK_SECONDS, _MOST_SECONDS = 0.15, 2  # how long Ctrl-C and the progress bar may have to wait
 _LONGEST_CHUNK = 2**30  # loop counters are int32
 
 
@@ -77,7 +78,7 @@ class Runner:
         inputs = kernel, plan, origin, noise
         program, shapes = jax.make_jaxpr(loop.dry_run, return_shape=True)(*inputs)
         self.traced = is_traced((inputs, program.consts))  # a user's function may close over one
-        self._advance = loop.advance() if self.traced else loop.advance_in_place()
+        self._advance = loop.advance() if self.traced else loop.advance_in_place(origin.chains)
         self._chunk = _LONGEST_CHUNK if self.traced else 1
         self.devices = Devices() if self.traced and not self.job.devices.named else self.job.devices
         axes = loop.axes_of(shapes, self.devices, origin.chains)
@@ -128,8 +129,7 @@ class Runner:
             if not self.traced:
                 jax.block_until_ready(self._carry)
                 bar.advance(count)
-                affordable = int(count * _CHUNK_SECONDS / (time.perf_counter() - began + 1e-9))
-                self._chunk = self.job.pause(end, min(max(affordable, 1), _LONGEST_CHUNK))
+                self._chunk = self.job.pause(end, _chunk_for(count, time.perf_counter() - began))
 
     def restart(self, kernel: Kernel, origin: Origin, plan: Plan) -> None:
         """Go on with the next noise, but new sums and new numbers of the same shapes.
@@ -248,6 +248,13 @@ class Runner:
         self._carry = _with_store(self._carry, store) if self._archive else self._carry
         self._taken = saved["steps"]
         self.faults = {name: jnp.zeros(shape, bool) for name, shape in saved["faults"].items()}
+
+
+def _chunk_for(steps: int, seconds: float) -> int:
+    """Beginning a chunk costs about as much as a step, so slow steps get more time."""
+    rate = steps / (seconds + 1e-9)
+    wanted = max(rate * _CHUNK_SECONDS, min(rate * _MOST_SECONDS, _ENOUGH_STEPS), 1)
+    return min(int(wanted), _LONGEST_CHUNK)
 
 
 def _with_store(carry: Carry, store: Any) -> Carry:

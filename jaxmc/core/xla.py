@@ -19,21 +19,32 @@ COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 GPU_OPTIONS = {"xla_disable_hlo_passes": "reshape-mover"}
 """Instead, on an NVIDIA GPU. That pass keeps a sweep's gathers from fusing with the rest."""
 
+# JAX 0.10 hands sums within each of many chains to a library that is 2 to 5 times slower at them.
+_OWN_SUMS = {
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,"
+    "LIBRARY_FUSION_TYPE_INDIVIDUAL_CONVOLUTION"
+}
 
-def tuned_jit(function: Callable[..., Any], **options: Any) -> Callable[[], Any]:
+
+def tuned_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Return a getter for `jit(function)`, with the compiler's options wherever JAX allows them.
 
-    Its arguments may come straight from a runner, padded.
+    The getter may be told the number of chains. Arguments may come padded from a runner.
     """
     function = unpadding(function)
     nested = jax.jit(function, **options)
 
     @cache
-    def outermost() -> Any:
-        chosen = GPU_OPTIONS if str(jax.local_devices()[0]).startswith("cuda") else COMPILER_OPTIONS
+    def outermost(own_sums: bool) -> Any:
+        chosen: dict[str, Any] = COMPILER_OPTIONS | (_OWN_SUMS if own_sums else {})
+        chosen = GPU_OPTIONS if str(jax.local_devices()[0]).startswith("cuda") else chosen
         return jax.jit(function, compiler_options=chosen, **options)
 
-    return lambda: nested if is_staging() else outermost()
+    def getter(chains: int = 0) -> Any:
+        own_sums = chains > 2**14 and jax.__version_info__ < (0, 11)
+        return nested if is_staging() else outermost(own_sums)
+
+    return getter
 
 
 def is_staging() -> bool:

@@ -160,6 +160,7 @@ def test_chunks_jit_and_vmap_give_identical_chains(key, monkeypatch):
 
     betas = jnp.array([0.2, 0.5])
     monkeypatch.setattr(runner, "_CHUNK_SECONDS", 0)
+    monkeypatch.setattr(runner, "_MOST_SECONDS", 0)
     for runs in jax.vmap(run)(betas), jax.jit(jax.vmap(run))(betas):
         for i, beta in enumerate(betas):
             np.testing.assert_array_equal(runs.final[i], run(beta).final)

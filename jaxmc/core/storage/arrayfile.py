@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import mmap
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,6 +80,12 @@ def begins(path: Path, shorter: Path) -> bool:
         return False
 
 
+def _unload(draws: Any) -> None:
+    """Each number that is read maps up to 2 MiB around it, which counts as the process's memory."""
+    if getattr(draws, "mode", None) == "r" and hasattr(mmap, "MADV_DONTNEED"):
+        draws._mmap.madvise(mmap.MADV_DONTNEED)
+
+
 @storable
 @dataclass(frozen=True)
 class DrawsFile:
@@ -92,8 +99,11 @@ class DrawsFile:
     def of(cls, name: str, draws: np.ndarray) -> Self:
         places = np.random.RandomState(0).random_sample((draws.ndim, _PROBES * bool(draws.size)))
         places[1, ::2] = 1 - 2.0**-40  # the last draw, which an older copy of the file lacks
-        index = tuple((places * np.array(draws.shape)[:, None]).astype(np.int64))
-        content = repr(draws.shape).encode() + draws[index].tobytes()
+        index = (places * np.array(draws.shape)[:, None]).astype(np.int64)
+        content = repr(draws.shape).encode()
+        for few in np.array_split(index, _PROBES // 16, axis=1):
+            content += draws[tuple(few)].tobytes()
+            _unload(draws)
         return cls(name, draws.shape[1], hashlib.sha256(content).hexdigest())
 
     def found_in(self, path: Path) -> np.ndarray | None:
