@@ -74,7 +74,7 @@ class Job:
         if not self._tracks:
             return None
         saved = self.journal.track(snapshot)
-        if self.checkpoint and saved is None:
+        if self.checkpoint and self.checkpoint.blank:  # later, an error would lose work
             self.checkpoint.require_room(size)
         return saved
 

@@ -86,10 +86,6 @@ class Devices:
         members = self.members if self.cluster.joined else self.members[:parts]
         return dataclasses.replace(self, members=members, axes=axes)
 
-    def knowing(self, other: Self) -> Self:
-        """These devices, for the states that others were fitted to as well."""
-        return dataclasses.replace(self, axes=self.axes | other.axes)
-
     def undivided(self) -> Self:
         """For a side run of a few chains: one device or, in a cluster, a copy on each."""
         members = self.members if self.cluster.joined else self.members[:1]
