@@ -47,7 +47,8 @@ def main(args: list[str] | None = None) -> NoReturn:
         ending = endings.of(error)
         if cluster.is_later_task(sys.argv[1:] if args is None else args):
             sys.exit(ending.status)  # the first task has the same command line, and reports it
-    except endings.BAD_INPUT as error:
-        ending = endings.of(error)
+    except Exception as error:
+        if (ending := endings.of(error)).status == endings.CRASHED:
+            raise
     ending.report()
     sys.exit(ending.status)

@@ -7,7 +7,7 @@ from typer import Option
 
 import jaxmc
 from jaxmc.cli import figures
-from jaxmc.cli.files import ChainFile, Kind, start_of, state_of
+from jaxmc.cli.files import ChainFile, Kind, is_same, start_of, state_of
 from jaxmc.cli.options import Eps, Json, count
 
 
@@ -45,7 +45,7 @@ def chain(
     for option, path in (("--plot", plot), ("--plot-distance", plot_distance)):
         if path:
             figures.check_destination(path, option)
-    if plot and plot_distance and plot.resolve() == plot_distance.resolve():
+    if plot and plot_distance and is_same(plot, plot_distance):
         raise ValueError("--plot and --plot-distance need different files")
     eps, found = checked_eps(eps), jaxmc.formats.read_chain(file, kind=kind)
     origin = None if start is None else start_of(found, start)

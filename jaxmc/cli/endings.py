@@ -7,7 +7,7 @@ from typing import NamedTuple
 import typer
 
 CRASHED, REFUSED, INTERRUPTED, TERMINATED = 1, 2, 130, 143
-BAD_INPUT = ValueError, MemoryError, OSError
+_BAD_INPUT = ValueError, MemoryError, OSError
 
 
 class Ending(NamedTuple):
@@ -29,6 +29,7 @@ def of(error: BaseException) -> Ending:
         return Ending(error.code)
     if isinstance(error, typer.TyperException):
         return Ending(REFUSED, " ".join(error.format_message().split()))
-    if isinstance(error, BAD_INPUT):
+    out_of_memory = isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" in str(error)  # XLA's
+    if isinstance(error, _BAD_INPUT) or out_of_memory:
         return Ending(REFUSED, " ".join(str(error).split()) or type(error).__name__)
     return Ending(CRASHED, "".join(traceback.format_exception(error)).rstrip())

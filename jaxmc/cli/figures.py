@@ -30,7 +30,8 @@ def check_writable(path: Path, option: str) -> None:
         return
     if not path.parent.is_dir():
         raise ValueError(f"{option}: there is no folder {str(path.parent)!r}")
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+    looped = os.path.islink(os.path.realpath(path))
+    if looped or path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise ValueError(f"{option}: can't write to {str(path)!r}")
 
 

@@ -1,5 +1,6 @@
 """A chain from a file, and its states as they are typed on the command line."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,6 +17,12 @@ Kind = Annotated[
     Literal["matrix", "transposed", "weights", "edges", "arcs"] | None,
     Option(help="What the file holds, if that is not plain."),
 ]
+
+
+def is_same(path: Path, other: Path) -> bool:
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return os.path.realpath(path) == os.path.realpath(other)
 
 
 def check_apart(option: str, path: Path | None, file: Path, content: str) -> None:

@@ -11,8 +11,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from jaxmc.cli import cluster, endings, team
+from jaxmc.cli.files import is_same
 
 Saving = dict[str, Any]  # the library's `checkpoint` and `checkpoint_every`, where they are given
+_OPTION_FOR = {"the key differs": "--seed differs", "correlations was": "--json was"}
 
 
 def _option(name: str, kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
@@ -66,12 +68,19 @@ def _resumable(command: Callable[..., None], given: dict[str, Any]) -> None:
         raise ValueError("--checkpoint-every needs --checkpoint")
     if every is not None and not 0 <= every < math.inf:
         raise ValueError(f"--checkpoint-every must be 0 or more seconds; got {every:g}")
+    if path:  # as the library will read it; a shell leaves the ~ of --checkpoint=~/file
+        path = saving["checkpoint"] = _expanded(path)
     for name, other in given.items():
-        if path and isinstance(other, Path) and _is_same(path, other):
+        if path and isinstance(other, Path) and is_same(path, other):
             option = "FILE" if name == "file" else f"--{name}"
             raise ValueError(f"--checkpoint and {option} name the same file")
     try:
         command(**given, saving=saving)
+    except ValueError as error:
+        for words, option in _OPTION_FOR.items():
+            if (cause := f"another run: {words}") in str(error):
+                raise ValueError(str(error).replace(cause, f"another run: {option}")) from None
+        raise
     except BaseException as error:
         if path and endings.of(error).status in (endings.INTERRUPTED, endings.TERMINATED):
             sequel = f"resumes from {str(path)!r}" if path.exists() else "starts again"
@@ -79,7 +88,9 @@ def _resumable(command: Callable[..., None], given: dict[str, Any]) -> None:
         raise
 
 
-def _is_same(path: Path, other: Path) -> bool:
-    if path.exists() and other.exists():
-        return path.samefile(other)
-    return path.resolve() == other.resolve()
+def _expanded(path: Path) -> Path:
+    try:
+        (expanded := path.expanduser()).resolve()
+    except RuntimeError as error:  # an unknown user's home, or a loop of links
+        raise ValueError(f"--checkpoint: can't write to {str(path)!r}: {error}") from None
+    return expanded

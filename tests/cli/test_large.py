@@ -112,16 +112,36 @@ def test_every_large_command_takes_the_options(command, line):
         ("mix c.csv --checkpoint link", "FILE name the same file"),
         ("mix ising --graph c.csv --checkpoint c.csv", "--graph name the same file"),
         ("ising --csv a --checkpoint a", "--csv name the same file"),
+        ("ising --csv a --checkpoint=~/a", "--csv name the same file"),
+        ("mix cycle --checkpoint=~no-such-user/a", "--checkpoint: can't write"),
     ],
 )
 def test_bad_options_get_one_line_and_touch_nothing(command, monkeypatch, tmp_path, line, cause):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "c.csv").write_text(CHAIN)
     os.link("c.csv", "link")
     assert is_refused(command(line), cause)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == dict.fromkeys(
         ["c.csv", "link"], CHAIN
     )
+
+
+@pytest.mark.parametrize("line", ["mix cycle --checkpoint", "ising --csv", "mix cycle --plot"])
+def test_a_loop_of_links_is_refused(command, tmp_path, line):
+    (loop := tmp_path / "loop.png").symlink_to(loop)
+    assert is_refused(command(line, loop), "loop.png")
+
+
+def test_a_device_out_of_memory_is_no_crash(command, monkeypatch):
+    def fail(*_, **__):
+        raise jax.errors.JaxRuntimeError(messages.pop())
+
+    messages = ["INTERNAL: a fault", "RESOURCE_EXHAUSTED: Out of memory\nallocating 9 bytes."]
+    monkeypatch.setattr("jaxmc.mixing", fail)
+    assert is_refused(command("mix cycle"), "Out of memory allocating")
+    with pytest.raises(RuntimeError, match="a fault"):
+        command("mix cycle")
 
 
 def test_a_port_in_use_is_refused(command):
@@ -237,7 +257,7 @@ def test_a_stopped_study_resumes_to_the_result_of_an_unbroken_one(command, launc
     assert command(line, "--checkpoint", path) == unbroken  # from the finished one
 
     saved = path.read_bytes()
-    assert is_refused(command(line, "--checkpoint", path, "--seed", 1), "study")
+    assert is_refused(command(line, "--checkpoint", path, "--seed", 1), "--seed differs")
     assert path.read_bytes() == saved
 
 
@@ -253,3 +273,5 @@ def test_a_scan_resumes_after_ctrl_c(command, launch, tmp_path):
     unbroken = command(line)
     assert command(line, "--checkpoint", path) == unbroken
     assert command(line, "--checkpoint", path) == unbroken
+    table = line.removesuffix("--json")
+    assert is_refused(command(table, "--checkpoint", path), "--json was True, and is now False")
