@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxmc.core.storage.codec import storable
 from jaxmc.core.storage.result import Result
-from jaxmc.host.text import counted, on_devices
+from jaxmc.host.text import counted, on_devices, printable
 
 Stop = Literal["settled", "target", "budget", "interrupted", "trivial"]
 ROUNDING = 2.0**-49  # of sums in float64
@@ -70,7 +70,8 @@ class Solved(Result):
         return {name: getattr(self, name) for name in names.split()} | {"devices": [*self.devices]}
 
     def __repr__(self) -> str:
-        head = f"{self.problem}: {self.value:{',' if isinstance(self.value, int) else ',.15g'}}"
+        form = "," if isinstance(self.value, int) else ",.15g"
+        head = f"{printable(self.problem)}: {self.value:{form}}"
         if not self.rounds:
             return f"{head} (nothing was left to anneal)"
         ending = {

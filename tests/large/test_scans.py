@@ -261,6 +261,18 @@ def test_a_loaded_scan_shows_what_the_original_does(path):
         assert picture(draw, loaded) == picture(draw, original)
 
 
+def test_text_from_a_file_cannot_steer_the_terminal():
+    texts = dict.fromkeys(["kernel", "evidence"], "\x1b[2J")
+    first = jaxmc.load(STORED)[0]
+    points = [dataclasses.replace(first, **texts, equilibrated=x) for x in (True, False)]
+    solved = dataclasses.replace(
+        jaxmc.load(STORED.with_name("format1_solved.npz")), problem="\x1b[2J"
+    )
+    for text in map(repr, (*points, ising.Scan(tuple(points)), solved)):
+        assert "\x1b" not in text
+        assert "\\x1b[2J" in text
+
+
 def test_format_1_opens():
     """Never write this file again: it stands for those that users have."""
     found = jaxmc.load(STORED)

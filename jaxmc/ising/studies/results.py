@@ -109,14 +109,14 @@ class Measurement(Result):
 
     def __repr__(self) -> str:
         lines = [
-            f"{printable(self.model)} at T = {self.temperature:g}",
+            f"{self.model} at T = {self.temperature:g}",
             f"  {self.kernel}, {counted(self.chains, 'chain')}, {counted(self.steps, 'step')} "
             f"after a burn-in of {self.burn_in:,}{on_devices(self.devices)}",
         ]
         if not self.equilibrated:
-            return "\n".join([*lines, f"  NOT EQUILIBRATED: {self.evidence}"])
+            return "\n".join(map(printable, [*lines, f"  NOT EQUILIBRATED: {self.evidence}"]))
         values = (f"  {name}: {x}" for name, x in self.estimates.items() if name in QUANTITIES)
-        return "\n".join([*lines, f"  equilibrated: {self.evidence}", *values])
+        return "\n".join(map(printable, [*lines, f"  equilibrated: {self.evidence}", *values]))
 
     def _parts(self) -> dict[str, Any]:
         return self._parts_on(model_parts(self.model))

@@ -37,7 +37,7 @@ def table(scan: Scan) -> str:
     widths[0] = max(len(row[0]) for row in (header, *rows))
     kernels = _grouped(scan, lambda point: point.kernel)
     lines = [
-        printable(first.model),
+        str(first.model),
         f"{' or '.join(kernels)}, {counted(first.chains, 'chain')}{on_devices(scan.devices)}",
     ]
     for block in _blocks(widths, room):
@@ -55,7 +55,7 @@ def table(scan: Scan) -> str:
     ]
     notes += [f"Burn-in{_where(points, scan)}: {ground}." for ground, points in grounds.items()]
     notes = [line for note in notes for line in _wrapped(note, room)]
-    return "\n".join(lines + [""] * bool(notes) + notes)
+    return "\n".join(map(printable, lines + [""] * bool(notes) + notes))
 
 
 def _blocks(widths: list[int], room: int) -> Iterator[range]:
