@@ -126,7 +126,8 @@ class Crew:
         self.chains, self.max_steps, self.bar, self.steps = chains, max_steps, bar, 0
         self.walk, self.pace = refreshed(walk), SHORTEST
         dim = len(walk.shape.inverse)
-        memory.require(64 * dim * chains, "following these chains", "use fewer")
+        check = partial(memory.require, 64 * dim * chains, "following these chains", "use fewer")
+        (job := job or Job()).cluster.together(check)
         self.center: Any = np.zeros((dim, chains))
         self._runner = Runner(
             *self._inputs(Setting(), self.center)[:2], noise, self._plan(Setting()), job=job

@@ -74,7 +74,9 @@ def sample(
     check_walk(walk)
     max_steps = whole("max_steps", max_steps, 1, 2**48)
     devices, frame = Devices.of(mesh), frame_of(body)
-    memory.require(8 * count * body.dim, "storing these points", "ask for fewer")
+    devices.cluster.together(
+        lambda: memory.require(8 * count * body.dim, "storing these points", "ask for fewer")
+    )
     if not frame.dim:
         return np.tile(frame.place.origin, (count, 1))
     found, chains = walk_in(frame, walk)[1], default_chains(frame.dim)

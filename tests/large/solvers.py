@@ -65,6 +65,17 @@ def member(folder, port, process):
     with pytest.raises(ValueError, match="sweeps was 1, and is now 2: every process"):
         annealed(sweeps=1 + process)
 
+    def short_of_memory(needed, what, *_):
+        if process and what in ("following these chains", "storing these points"):
+            raise MemoryError(what)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("jaxmc.host.memory.require", short_of_memory)
+        with pytest.raises(MemoryError, match="in process 1: following"):
+            volume()
+        with pytest.raises(MemoryError, match="in process 1: storing"):
+            jaxmc.volume.sample(jax.random.key(7), jaxmc.volume.Polytope(*SIMPLEX), 1)
+
     # One process's clock runs fast, and then only that one gets Ctrl-C.
     clock, take = time.perf_counter, Runner._take
     time.perf_counter = lambda: clock() * (1 + 9 * process)
