@@ -142,6 +142,7 @@ class Runner:
     def take_sums(self) -> list[Array]:
         """The leaves of the sums so far, which then start again from 0. No draws may be waiting."""
         carry, backlog = self.carry, self.carry.backlog
+        assert not backlog or not self._drawn % len(jax.tree.leaves(backlog.states)[0])
         sums = released(_sums(_without_store(carry).observed, carry.info))
         backlog = backlog and dataclasses.replace(backlog, earlier=backlog.earlier.cleared())
         self._carry = Carry(

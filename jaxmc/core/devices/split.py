@@ -74,10 +74,9 @@ class Split:
             return x
         shape, sharding = self._shape(x, axis), self._on(axis)
         if is_key(x):
-            return jax.tree.map(
-                lambda data: _like_key(data, array),
-                self._place(jax.tree.map(jax.random.key_data, x), axis),
-            )
+            data = self._place(jax.tree.map(jax.random.key_data, x), axis)
+            keys = _like_key(data.array if is_padded(data) else data, array)
+            return keys if shape == x.shape else Padded(keys, axis, x.shape[axis], len(shape))
         moves = isinstance(x, jax.Array) and (is_shared(x) or sharding.is_fully_addressable)
         if moves and shape == x.shape:
             return jax.device_put(x, sharding)
