@@ -20,7 +20,7 @@ def path_of(name: str, value: Any) -> Path:
 def check_replaceable(path: Path) -> None:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"can't write {path}: there is no folder {path.parent}")
-    if path.exists() and not path.is_file():
+    if os.path.lexists(path) and not path.is_file():
         raise IsADirectoryError(f"can't write {path}: it isn't a file")
     if not all(os.access(each, os.W_OK) for each in (path, path.parent) if each.exists()):
         raise PermissionError(f"can't write {path}: it, or its folder, is read-only")
