@@ -240,7 +240,7 @@ def test_a_run_that_cannot_fit_is_refused_before_any_compilation(key, compilatio
     Noise.from_key(key)
     compilations.clear()
     with pytest.raises(MemoryError, match=r"needs about 30,517.6 GiB .* fewer chains"):
-        jaxmc.sample(key, kernel, chains=10**9)
+        jaxmc.sample(key, kernel, chains=10**9, mesh=jax.devices()[0])
     assert not compilations
 
 
