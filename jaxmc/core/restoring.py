@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxmc.core.devices.choice import holding
-from jaxmc.core.devices.fetching import is_key
+from jaxmc.core.devices.fetching import is_key, like_key
 from jaxmc.core.devices.padding import is_padded
 from jaxmc.core.devices.split import AXIS, WHOLE, Split
 
@@ -22,7 +22,7 @@ def restored(like: Any, saved: list[Any]) -> Any:
 
 def _restored(like: Any, saved: Any) -> Any:
     if is_key(like) and not is_key(saved):
-        saved = jax.random.wrap_key_data(jnp.array(np.asarray(saved)), impl=_impl_of(like))
+        saved = like_key(jnp.array(np.asarray(saved)), like)
     if (saved.shape, saved.dtype) != (like.shape, like.dtype):
         raise _misfit()
     mesh, (array,) = holding(like).mesh, jax.tree.leaves(like)
@@ -34,10 +34,6 @@ def _restored(like: Any, saved: Any) -> Any:
     if mesh is None:
         return saved
     return Split(mesh, (spec.index(AXIS) if AXIS in spec else WHOLE,)).placed(saved)
-
-
-def _impl_of(key: Any) -> Any:
-    return jax.random.key_impl(jax.tree.leaves(key)[0])
 
 
 def _misfit() -> ValueError:

@@ -92,11 +92,11 @@ class Paired:
 
 def run_until_met(runner: Runner, budget: int, bar: Bar) -> np.ndarray:
     """Advance pairs until all have met, or to step `budget`. Return when each met, or inf."""
-    recall = runner.job.journal.recall
-    while (
-        not recall(lambda: not fetched(runner.carry.state.apart).any() or None)
-        and runner.steps < budget
-    ):
+
+    def all_met() -> bool | None:
+        return not fetched(runner.carry.state.apart).any() or None  # None isn't stored
+
+    while not runner.job.journal.recall(all_met) and runner.steps < budget:
         runner.advance(min(16 + runner.steps // 8, budget - runner.steps), bar)
     return meeting_times(runner.carry.state)
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from jaxmc.core import store
+from jaxmc.core import loop, store
+from jaxmc.core.runner import Runner
 from jaxmc.core.storage import container
 
 
@@ -56,3 +57,18 @@ def launch():
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def programs(monkeypatch):
+    """Each runner's loop, compiled."""
+    found, take = [], Runner._take
+
+    def note(self, count):
+        if not count:
+            inputs = self.kernel, self._plan, self.carry, loop.NO_STEPS
+            found.append(self._advance.lower(*inputs, split=self._split).compile())
+        take(self, count)
+
+    monkeypatch.setattr(Runner, "_take", note)
+    return found

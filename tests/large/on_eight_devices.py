@@ -9,8 +9,7 @@ import pytest
 
 import jaxmc
 from jaxmc import ising
-from jaxmc.core import Kernel, loop, memory, pytree
-from jaxmc.core.runner import Runner
+from jaxmc.core import Kernel, memory, pytree
 from tests.large.cases import ENERGY, MODEL, assert_same, itself, mixing, normal, sample
 
 UNEVEN = 8 * 32 + 45
@@ -59,16 +58,7 @@ def test_real_numbers_differ_by_rounding_at_most():
 
 @pytest.mark.parametrize("chains", [4096, 4001])
 @pytest.mark.parametrize("name", ["heat-bath", "finite", "random-walk"])
-def test_the_work_is_divided(name, chains, monkeypatch):
-    programs, take = [], Runner._take
-
-    def note(self, count):
-        if not count:
-            inputs = self.kernel, self._plan, self.carry, loop.NO_STEPS
-            programs.append(self._advance.lower(*inputs, split=self._split).compile())
-        take(self, count)
-
-    monkeypatch.setattr(Runner, "_take", note)
+def test_the_work_is_divided(name, chains, programs):
     for count in 2, 8:
         sample(name, chains=chains, mesh=first(count))
     half, eighth = (program.cost_analysis()["flops"] for program in programs)

@@ -9,8 +9,6 @@ import pytest
 
 import jaxmc
 from jaxmc import ising, walks
-from jaxmc.core import loop
-from jaxmc.core.runner import Runner
 from tests.large.cases import MODEL
 from tests.large.solvers import CHAINS, SIMPLEX, annealed, assert_right, assert_same, solved, volume
 
@@ -46,21 +44,6 @@ def exchanged(program):
     results = re.findall(r"= (\S+|\(.*?\)) all-\w+\(", program.as_text())
     shapes = re.findall(r"[suf]\d+\[([\d,]*)\]", " ".join(results))
     return [math.prod(map(int, re.findall(r"\d+", shape))) for shape in shapes]
-
-
-@pytest.fixture
-def programs(monkeypatch):
-    """Each runner's loop, compiled."""
-    found, take = [], Runner._take
-
-    def note(self, count):
-        if not count:
-            inputs = self.kernel, self._plan, self.carry, loop.NO_STEPS
-            found.append(self._advance.lower(*inputs, split=self._split).compile())
-        take(self, count)
-
-    monkeypatch.setattr(Runner, "_take", note)
-    return found
 
 
 @pytest.mark.parametrize(

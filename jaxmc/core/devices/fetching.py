@@ -24,6 +24,11 @@ def is_key(x: Any) -> bool:
     return hasattr(x, "dtype") and jnp.issubdtype(x.dtype, jax.dtypes.prng_key)
 
 
+def like_key(data: Any, key: Any) -> Any:
+    """Keys of the same kind as `key`, which may be padded."""
+    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(jax.tree.leaves(key)[0]))
+
+
 def fetched(tree: Any) -> Any:
     """With whole NumPy arrays. One that is a view of a runner's carry makes the runner copy it."""
 
@@ -43,7 +48,7 @@ def released(tree: Any) -> Any:
     def release(x: Any) -> Any:
         if is_key(x):
             data = map_arrays(release, jax.tree.map(jax.random.key_data, x))
-            return jax.random.wrap_key_data(data, impl=jax.random.key_impl(jax.tree.leaves(x)[0]))
+            return like_key(data, x)
         return jnp.asarray(fetched(x))
 
     return map_arrays(lambda x: release(x) if is_placed(x) else x, tree)

@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxmc.core.devices.fetching import fetched, is_key, is_shared
+from jaxmc.core.devices.fetching import fetched, is_key, is_shared, like_key
 from jaxmc.core.devices.padding import Padded, is_padded, with_length
 from jaxmc.core.memory import size_of
 
@@ -40,7 +40,7 @@ class Split:
             if x.shape == self._shape(x, axis):
                 return x
             padded = jnp.pad(jax.random.key_data(x), [*spare, (0, 0)]) if is_key(x) else None
-            padded = jnp.pad(x, spare) if padded is None else _like_key(padded, x)
+            padded = jnp.pad(x, spare) if padded is None else like_key(padded, x)
             return Padded(
                 lax.with_sharding_constraint(padded, self._on(axis)),
                 axis,
@@ -75,7 +75,7 @@ class Split:
         shape, sharding = self._shape(x, axis), self._on(axis)
         if is_key(x):
             data = self._place(jax.tree.map(jax.random.key_data, x), axis)
-            keys = _like_key(data.array if is_padded(data) else data, array)
+            keys = like_key(data.array if is_padded(data) else data, array)
             return keys if shape == x.shape else Padded(keys, axis, x.shape[axis], len(shape))
         moves = isinstance(x, jax.Array) and (is_shared(x) or sharding.is_fully_addressable)
         if moves and shape == x.shape:
@@ -108,14 +108,10 @@ class Split:
         )
 
 
-def uniformly(mesh: Mesh, tree: Any, axis: int, pads: bool = True) -> Split:
-    return Split(mesh, (axis,) * len(jax.tree.leaves(tree)), pads)
+def uniformly(mesh: Mesh, tree: Any, axis: int) -> Split:
+    return Split(mesh, (axis,) * len(jax.tree.leaves(tree)))
 
 
 def device_count() -> int:
     """Among how many devices the chains of the code that is being traced are divided."""
     return jax.sharding.get_abstract_mesh().shape.get(AXIS, 1)
-
-
-def _like_key(data: Any, key: Any) -> Any:
-    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(key))
